@@ -1,0 +1,326 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"strconv"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxItems bounds the list items and unknown members in one body, payloads
+// aside. An item costs some 50 times more decoded than written as "{}", so a
+// limit on bytes alone would not bound memory. It leaves room for a task
+// assembled from a long answer streamed one token at a time.
+const MaxItems = 500_000
+
+// Value is a pointer to one of this package's JSON objects.
+type Value interface {
+	encode(*encoder)
+	decode(*decoder)
+}
+
+// Unmarshal reads the 1.0 form of a value. Raw fields point into data, which
+// must not change afterwards.
+func Unmarshal(data []byte, into Value) error { return V1.Unmarshal(data, into) }
+
+// Unmarshal reads this version's form of a value, in one pass that also checks
+// the syntax. Raw fields point into data, which must not change afterwards.
+// An error is an *Error with the code ParseError or InvalidParams.
+func (v Version) Unmarshal(data []byte, into Value) error {
+	d := v.newDecoder(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))
+	defer d.release()
+	into.decode(d)
+	if d.err != nil {
+		return d.err
+	}
+	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
+		return Errorf(ParseError, "invalid JSON: there is more after the first value")
+	}
+	return nil
+}
+
+// decoder reads values from a buffer. After an error its methods return zero
+// values, so that callers check once, at the end.
+type decoder struct {
+	json    jsontext.Decoder
+	source  bytes.Buffer // jsontext reads one of these in place
+	data    []byte
+	version Version
+	items   int
+	folded  [32]byte // longer than any name that A2A defines
+	err     *Error
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func (v Version) newDecoder(data []byte) *decoder {
+	d := decoders.Get().(*decoder)
+	d.source, d.data, d.version, d.items, d.err = *bytes.NewBuffer(data), data, v, 0, nil
+	// Payloads are not ours to judge: JavaScript writes half a surrogate pair
+	// when a chunk ends inside an emoji. Repeated names cannot hide an id,
+	// since each known member is written out once.
+	d.json.Reset(&d.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return d
+}
+
+func (d *decoder) release() {
+	d.source, d.data = bytes.Buffer{}, nil
+	d.json.Reset(&d.source)
+	decoders.Put(d)
+}
+
+func (d *decoder) syntax(err error) {
+	var syntactic *jsontext.SyntacticError
+	switch {
+	case d.err != nil:
+	case errors.As(err, &syntactic):
+		d.err = Errorf(ParseError, "invalid JSON at byte %d: %v", syntactic.ByteOffset, syntactic.Err)
+	default:
+		d.err = Errorf(ParseError, "invalid JSON: there is no value")
+	}
+}
+
+// invalid rejects the value that was read last.
+func (d *decoder) invalid(format string, args ...any) {
+	if d.err == nil {
+		where := string(d.json.StackPointer())
+		if where == "" {
+			where = "the body"
+		}
+		d.err = Errorf(InvalidParams, "%.200s %s", where, fmt.Sprintf(format, args...))
+	}
+}
+
+func (d *decoder) peek() jsontext.Kind {
+	if d.err != nil {
+		return 0
+	}
+	return d.json.PeekKind()
+}
+
+// ahead returns the input from the next value on, unchecked.
+func (d *decoder) ahead() []byte {
+	return bytes.TrimLeft(d.data[d.json.InputOffset():], " \t\r\n:,")
+}
+
+func (d *decoder) raw() Raw {
+	if d.err != nil {
+		return nil
+	}
+	value, err := d.json.ReadValue()
+	if err != nil {
+		d.syntax(err)
+		return nil
+	}
+	end := int(d.json.InputOffset())
+	return d.data[end-len(value) : end : end]
+}
+
+// null consumes the next value if it is null, which stands for any unset field.
+func (d *decoder) null() bool {
+	return d.peek() == 'n' && d.raw() != nil
+}
+
+func (d *decoder) optional() Raw {
+	if d.null() {
+		return nil
+	}
+	return d.raw()
+}
+
+func (d *decoder) string() string {
+	value := d.optional()
+	if value != nil && value[0] != '"' {
+		d.invalid("must be a string")
+	}
+	return unquote(value)
+}
+
+// id reads a string, or a number as its digits: agents do count their tasks.
+func (d *decoder) id() string {
+	if d.peek() == '0' {
+		return string(d.raw())
+	}
+	return d.string()
+}
+
+func (d *decoder) bool() bool {
+	switch string(d.optional()) {
+	case "true", `"true"`:
+		return true
+	case "false", `"false"`, "":
+	default:
+		d.invalid("must be true or false")
+	}
+	return false
+}
+
+// int reads a 32-bit integer, which ProtoJSON also allows as "10" or 10.0.
+func (d *decoder) int() *int {
+	value := d.optional()
+	if value == nil {
+		return nil
+	}
+	n, err := strconv.ParseFloat(string(bytes.Trim(value, `"`)), 64)
+	if err != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
+		d.invalid("must be a whole number of at most 32 bits")
+		return nil
+	}
+	return new(int(n))
+}
+
+func (d *decoder) strings() []string {
+	var list []string
+	for range d.elements {
+		list = append(list, d.id())
+	}
+	return list
+}
+
+// kind drops the tag that 0.3 puts on an object. In 1.0 the name is free.
+func (d *decoder) kind(unknown *[]Member) {
+	value := d.raw()
+	switch string(value) {
+	case `"task"`, `"message"`, `"status-update"`, `"artifact-update"`:
+	default:
+		d.count()
+		*unknown = append(*unknown, Member{"kind", value})
+	}
+}
+
+func (d *decoder) count() {
+	if d.items++; d.items > MaxItems {
+		d.invalid("is past the limit of %d parts, messages and other items in one body", MaxItems)
+	}
+}
+
+// enter consumes the opening of an object or a list, and reports whether there is one.
+func (d *decoder) enter(opening jsontext.Kind, what string) bool {
+	if d.peek() != opening {
+		if d.optional() != nil {
+			d.invalid("must be %s", what)
+		}
+		return false
+	}
+	d.token()
+	return true
+}
+
+func (d *decoder) token() {
+	if _, err := d.json.ReadToken(); err != nil {
+		d.syntax(err)
+	}
+}
+
+// more reports whether the object or list goes on, and consumes its end if not.
+func (d *decoder) more(closing jsontext.Kind) bool {
+	if d.peek() == closing {
+		d.token()
+		return false
+	}
+	return d.err == nil
+}
+
+// elements yields once for each element of a list, which the loop must read.
+func (d *decoder) elements(yield func() bool) {
+	if !d.enter('[', "a list") {
+		return
+	}
+	for d.more(']') && yield() {
+		d.count()
+	}
+}
+
+// members yields the folded name of each member of an object. A value that the
+// loop does not read is added to unknown, or skipped if that is nil.
+func (d *decoder) members(unknown *[]Member) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !d.enter('{', "an object") {
+			return
+		}
+		for d.more('}') {
+			name := d.raw()
+			before := d.json.InputOffset()
+			if d.err != nil || !yield(d.fold(name)) {
+				return
+			}
+			if d.json.InputOffset() != before {
+				continue
+			}
+			if value := d.raw(); unknown != nil {
+				d.count()
+				*unknown = append(*unknown, Member{unquote(name), value})
+			}
+		}
+	}
+}
+
+// fold drops case and underscores from a quoted name. Besides reading
+// snake_case, this keeps a caller from slipping an id past the registry under a
+// spelling that an agent's parser accepts, such as task_id or TASKID.
+func (d *decoder) fold(quoted []byte) []byte {
+	name := quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(name, '\\') >= 0 {
+		name = []byte(unquote(quoted))
+	}
+	folded := d.folded[:0]
+	for _, r := range string(name) {
+		switch {
+		case len(folded) == cap(folded):
+			return nil
+		case r == '_':
+			continue
+		case r < 'a' || r > 'z':
+			r = unicode.ToLower(unicode.ToUpper(r))
+		}
+		folded = append(folded, byte(min(r, utf8.RuneSelf)))
+	}
+	return folded
+}
+
+type pointerTo[T any] interface {
+	*T
+	Value
+}
+
+func decodeOptional[T any, P pointerTo[T]](d *decoder) *T {
+	if d.null() {
+		return nil
+	}
+	value := new(T)
+	P(value).decode(d)
+	return value
+}
+
+func decodeList[T any, P pointerTo[T]](d *decoder) []T {
+	var list []T
+	for range d.elements {
+		var zero T
+		list = append(list, zero)
+		P(&list[len(list)-1]).decode(d)
+	}
+	return list
+}
+
+// unquote returns the text of a JSON string, or "" for any other value.
+// Invalid UTF-8 becomes U+FFFD.
+func unquote(value []byte) string {
+	if len(value) < len(`""`) || value[0] != '"' {
+		return ""
+	}
+	if text := value[1 : len(value)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+		return string(text)
+	}
+	text, _ := jsontext.AppendUnquote(nil, value)
+	return string(text)
+}
+
+func isObject(value []byte) bool { return jsontext.Value(value).Kind() == '{' }
