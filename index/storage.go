@@ -1,0 +1,150 @@
+package index
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/blevesearch/bleve/v2"
+	"github.com/blevesearch/bleve/v2/index/scorch"
+	bleveapi "github.com/blevesearch/bleve_index_api"
+)
+
+// layout names the fields, analysis and stored values of this build. Change it
+// with any of them, and every index is rebuilt at its next start.
+const layout = "1"
+
+const layoutKey = "layout"
+
+// flushTimeout keeps a full disk from holding up a shutdown. What is not
+// flushed is indexed again at the next start.
+const flushTimeout = 10 * time.Second
+
+// storage is the Bleve index on disk.
+type storage struct {
+	bleve bleve.Index
+	core  bleveapi.Index
+}
+
+// storageOptions lets a batch return before it is on disk, which is safe
+// because the database is the truth.
+func storageOptions() map[string]any {
+	return map[string]any{"unsafe_batch": true, "bolt_timeout": "1s"}
+}
+
+// openStorage opens the index in dir, or starts an empty one in its place.
+func openStorage(dir string, log *slog.Logger) (*storage, error) {
+	s, err := reopen(dir)
+	if err == nil {
+		return s, nil
+	}
+	if !errors.Is(err, bleve.ErrorIndexPathDoesNotExist) {
+		log.Warn("the search index cannot be used and will be rebuilt", "cause", err)
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	created, err := bleve.NewUsing(dir, bleve.NewIndexMapping(), scorch.Name, scorch.Name, storageOptions())
+	if err != nil {
+		return nil, err
+	}
+	if err := created.SetInternal([]byte(layoutKey), []byte(layout)); err != nil {
+		return nil, errors.Join(err, created.Close())
+	}
+	return wrap(created)
+}
+
+func reopen(dir string) (_ *storage, err error) {
+	defer func() {
+		// Bolt panics on some damaged pages.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged: %v", cause)
+		}
+	}()
+	if err := dropDamagedSegments(dir); err != nil {
+		return nil, err
+	}
+	opened, err := bleve.OpenUsing(dir, storageOptions())
+	if err != nil {
+		return nil, err
+	}
+	if found, err := opened.GetInternal([]byte(layoutKey)); err != nil || string(found) != layout {
+		return nil, errors.Join(fmt.Errorf("it has layout %q, not %q", found, layout), err, opened.Close())
+	}
+	return wrap(opened)
+}
+
+func wrap(opened bleve.Index) (*storage, error) {
+	core, err := opened.Advanced()
+	if err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return &storage{opened, core}, nil
+}
+
+// dropDamagedSegments removes the files that fail their checksum, which Bleve
+// writes but never reads. One that a crash left half written is not missed;
+// the loss of one in use makes the index fail to open, or open without it.
+func dropDamagedSegments(dir string) error {
+	files, _ := os.ReadDir(filepath.Join(dir, "store")) // opening reports a missing folder
+	for _, file := range files {
+		path := filepath.Join(dir, "store", file.Name())
+		if filepath.Ext(path) == ".zap" && !intact(path) {
+			if err := os.Remove(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// intact reports whether a segment ends with the CRC of all that precedes it.
+func intact(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	sum := crc32.NewIEEE()
+	if _, err := io.CopyN(sum, file, info.Size()-crc32.Size); err != nil {
+		return false
+	}
+	var want uint32
+	return binary.Read(file, binary.BigEndian, &want) == nil && want == sum.Sum32()
+}
+
+// snapshot returns the index as it is now. The caller closes it.
+func (s *storage) snapshot() (*scorch.IndexSnapshot, error) {
+	reader, err := s.core.Reader()
+	if err != nil {
+		return nil, err
+	}
+	return reader.(*scorch.IndexSnapshot), nil
+}
+
+// close waits until earlier batches are on disk.
+func (s *storage) close() error {
+	flushed := make(chan error, 1)
+	batch := bleveapi.NewBatch()
+	batch.SetInternal([]byte(layoutKey), []byte(layout))
+	batch.SetPersistedCallback(func(err error) { flushed <- err })
+	err := s.core.Batch(batch)
+	if err == nil {
+		select {
+		case err = <-flushed:
+		case <-time.After(flushTimeout):
+			err = errors.New("timed out writing the search index")
+		}
+	}
+	return errors.Join(err, s.bleve.Close())
+}
