@@ -1,0 +1,24 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// section is a heading of the help, and the commands under it.
+type section struct {
+	title    string
+	commands []*cobra.Command
+}
+
+func (a *app) sections() []section {
+	return []section{
+		{"Run a registry:", []*cobra.Command{
+			a.versionCommand(),
+		}},
+		{"Find and use agents:", []*cobra.Command{
+			a.whoamiCommand(),
+		}},
+		{"Decide who may use what:", []*cobra.Command{
+			a.tokenCommand(),
+		}},
+		{"Publish an agent:", []*cobra.Command{}},
+	}
+}
