@@ -1,0 +1,182 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/seal"
+	"a2aregistry/store"
+)
+
+// Topic changes when a credential is stored, signed in to or removed.
+const Topic store.Topic = "credentials"
+
+// ErrNotFound reports that no credential has the given name.
+var ErrNotFound = errors.New("no credential has that name")
+
+// Vault stores credentials, and keeps them open in memory for use.
+type Vault struct {
+	db    *store.DB
+	box   *seal.Box
+	guard *outbound.Guard
+	log   *slog.Logger
+
+	changed <-chan struct{}
+	loading sync.Mutex
+	current atomic.Pointer[snapshot]
+}
+
+// snapshot is all credentials at one moment.
+type snapshot struct {
+	byName map[string]*entry
+	// byOwner is keyed by agent id or by origin, which no agent id looks like.
+	byOwner map[string][]*entry
+	// transports are the connection pools of grants with TLS settings.
+	transports sync.Map
+}
+
+// Open loads the stored credentials.
+func Open(ctx context.Context, db *store.DB, box *seal.Box, guard *outbound.Guard, log *slog.Logger) (*Vault, error) {
+	v := &Vault{db: db, box: box, guard: guard, log: log, changed: db.Watch(Topic)}
+	v.current.Store(&snapshot{})
+	return v, v.load(ctx)
+}
+
+// Run keeps the vault in step with other replicas until ctx ends.
+func (v *Vault) Run(ctx context.Context) {
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-v.changed:
+		case <-retry:
+		}
+		if err := v.load(ctx); err != nil && ctx.Err() == nil {
+			v.log.Error("could not reload credentials", "error", err)
+			retry = time.After(time.Second)
+		}
+	}
+}
+
+func (v *Vault) load(ctx context.Context) error {
+	v.loading.Lock()
+	defer v.loading.Unlock()
+	rows, err := v.db.Read(ctx).Credentials()
+	if err != nil {
+		return err
+	}
+	before, next := v.current.Load(), &snapshot{byName: map[string]*entry{}, byOwner: map[string][]*entry{}}
+	for _, row := range rows {
+		e := before.byName[row.Name]
+		if e == nil || e.version != row.Version {
+			if e, err = v.open(row); err != nil {
+				return err
+			}
+		}
+		next.byName[e.Name] = e
+		owner := cmp.Or(e.Agent, e.Domain)
+		if e.restricted() {
+			// A team's own credential comes before the one for everybody.
+			next.byOwner[owner] = slices.Insert(next.byOwner[owner], 0, e)
+		} else {
+			next.byOwner[owner] = append(next.byOwner[owner], e)
+		}
+	}
+	v.current.Store(next)
+	for _, transport := range before.transports.Range {
+		transport.(*outbound.Transport).CloseIdleConnections()
+	}
+	return nil
+}
+
+// List describes every credential, by name.
+func (v *Vault) List() []Info {
+	byName := v.current.Load().byName
+	infos := make([]Info, 0, len(byName))
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		infos = append(infos, byName[name].Info)
+	}
+	return infos
+}
+
+// Put stores a credential, replacing one of the same name. If its flow needs a
+// person, the returned SignIn says where they go; callbackURL is where the
+// OAuth server is to send them back.
+func (v *Vault) Put(ctx context.Context, actor string, draft Draft, callbackURL string) (Info, *SignIn, error) {
+	// The admin vouches for URLs that they typed, as for a domain that they register.
+	if draft.namesOAuthServer() {
+		draft.Reach = outbound.Private
+	}
+	if err := draft.complete(); err != nil {
+		return Info{}, nil, err
+	}
+	e, err := v.newEntry(Info{Name: draft.Name, Settings: draft.Settings}, secrets{Value: draft.Secret, Reach: draft.Reach})
+	if err != nil {
+		return Info{}, nil, err
+	}
+	var signIn *SignIn
+	if e.Kind == OAuth2 {
+		if signIn, err = v.authorize(ctx, e, callbackURL); err != nil {
+			return Info{}, nil, err
+		}
+	}
+	settings, err := json.Marshal(e.Settings)
+	if err != nil {
+		return Info{}, nil, err
+	}
+	row := store.Credential{Name: e.Name, Settings: string(settings), CreatedBy: actor, CreatedAt: store.Now()}
+	if err := v.seal(&row, e.secrets); err != nil {
+		return Info{}, nil, err
+	}
+	audit := store.AuditEntry{Actor: actor, Action: "credential.put", Subject: e.Name, Detail: map[string]string{
+		"for": cmp.Or(e.Agent, e.Domain), "kind": string(e.Kind), "origins": strings.Join(e.Origins, " "),
+		"callers": strings.Join(e.Callers, " "), "groups": strings.Join(e.Groups, " "),
+	}}
+	err = v.change(ctx, audit, func(q store.Queries, version int64) error {
+		row.Version = version
+		return q.PutCredential(row)
+	})
+	e.CreatedBy, e.CreatedAt = actor, row.CreatedAt.Time()
+	return e.Info, signIn, err
+}
+
+// Delete removes a credential.
+func (v *Vault) Delete(ctx context.Context, actor, name string) error {
+	if !validName.MatchString(name) {
+		return ErrNotFound
+	}
+	audit := store.AuditEntry{Actor: actor, Action: "credential.delete", Subject: name}
+	return v.change(ctx, audit, func(q store.Queries, _ int64) error { return q.DeleteCredential(name) })
+}
+
+// change makes an audited change, and has it in effect here before it returns.
+func (v *Vault) change(ctx context.Context, audit store.AuditEntry, apply func(q store.Queries, version int64) error) error {
+	err := v.db.Write(ctx, func(q store.Queries) error {
+		version, err := q.Bump(Topic)
+		if err != nil {
+			return err
+		}
+		if err := apply(q, version); err != nil {
+			return err
+		}
+		return q.Audit(audit)
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return ErrNotFound
+	}
+	if err != nil {
+		return err
+	}
+	return v.load(ctx)
+}
