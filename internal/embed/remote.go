@@ -1,0 +1,168 @@
+package embed
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// remoteBatch is the most inputs that Text Embeddings Inference takes by
+	// default, the lowest limit among the common servers.
+	remoteBatch = 32
+	// queryTimeout is how long a search waits. documentTimeout leaves room for a
+	// server that loads its model on demand.
+	queryTimeout    = 5 * time.Second
+	documentTimeout = 2 * time.Minute
+	// maxReplyBytes holds a batch of 8,192 dimensions, indented.
+	maxReplyBytes = 16 << 20
+)
+
+// remote is a model behind OpenAI's embeddings API. The operator chose the URL,
+// so it may be a private address.
+type remote struct {
+	client     *http.Client
+	endpoint   *url.URL
+	model, key string
+	// served is the model that answered first.
+	served string
+}
+
+type remoteReply struct {
+	Model string
+	Data  []struct {
+		Index     int
+		Embedding []float32
+	}
+}
+
+func openRemote(ctx context.Context, endpoint *url.URL, key string) (*Model, error) {
+	query := endpoint.Query()
+	r := &remote{endpoint: endpoint, model: query.Get("model"), key: key, client: &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	query.Del("model")
+	endpoint.RawQuery = query.Encode()
+	endpoint.Path = strings.TrimSuffix(strings.TrimRight(endpoint.Path, "/"), "/embeddings") + "/embeddings"
+
+	probe, err := r.post(ctx, documentTimeout, []string{"hello"})
+	if err != nil {
+		return nil, err
+	}
+	r.served = probe.Model
+	dimensions := len(probe.Data[0].Embedding)
+	identity := sha256.Sum256(fmt.Appendf(nil, "%s%s\n%s\n%s\n%d", endpoint.Host, endpoint.Path, r.model, r.served, dimensions))
+	return &Model{id: fmt.Sprintf("remote-%x", identity[:12]), dimensions: dimensions, encode: r.encode}, nil
+}
+
+func (r *remote) encode(ctx context.Context, role Role, texts []string) ([][]float32, error) {
+	timeout := documentTimeout
+	if role == Query {
+		timeout = queryTimeout
+	}
+	var vectors [][]float32
+	for batch := range slices.Chunk(texts, remoteBatch) {
+		reply, err := r.post(ctx, timeout, batch)
+		if err != nil {
+			return nil, err
+		}
+		if reply.Model != r.served {
+			return nil, fmt.Errorf("the embedding server changed its model from %q to %q; restart the registry to use the new one", r.served, reply.Model)
+		}
+		for _, item := range reply.Data {
+			vectors = append(vectors, item.Embedding)
+		}
+	}
+	return vectors, nil
+}
+
+// post returns a reply with one vector for each text, in order.
+func (r *remote) post(ctx context.Context, timeout time.Duration, texts []string) (*remoteReply, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := r.roundTrip(ctx, texts)
+	if cause, ok := errors.AsType[*url.Error](err); ok {
+		err = cause.Err // Without the URL, which may hold a key.
+	}
+	if err == nil {
+		err = reply.order(len(texts))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ask the embedding server at %s: %w", r.endpoint.Host, err)
+	}
+	return reply, nil
+}
+
+func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, error) {
+	input := make([]string, len(texts))
+	for i, text := range texts {
+		if input[i] = text; text == "" {
+			input[i] = " " // The API refuses an empty text, and the batch with it.
+		}
+	}
+	body, err := json.Marshal(struct {
+		Model string   `json:"model,omitempty"`
+		Input []string `json:"input"`
+	}{r.model, input})
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.endpoint.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if r.key != "" {
+		request.Header.Set("Authorization", "Bearer "+r.key)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, refusal(response.StatusCode)
+	}
+	var reply remoteReply
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&reply); err != nil {
+		return nil, fmt.Errorf("its reply is not a list of embeddings: %w", err)
+	}
+	return &reply, nil
+}
+
+// refusal leaves out the server's own words, which can quote the key or the text.
+func refusal(status int) error {
+	advice := ""
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		advice = "; check the API key"
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity:
+		advice = "; check that the URL looks like https://host/v1?model=NAME"
+	}
+	return fmt.Errorf("it answered %d %s%s", status, http.StatusText(status), advice)
+}
+
+func (r *remoteReply) order(count int) error {
+	if len(r.Data) != count {
+		return fmt.Errorf("it gave %d vectors for %d texts", len(r.Data), count)
+	}
+	ordered := slices.Clone(r.Data)
+	seen := make([]bool, count)
+	for _, item := range r.Data {
+		if item.Index < 0 || item.Index >= count || seen[item.Index] || len(item.Embedding) == 0 {
+			return fmt.Errorf("its vector with index %d is empty, repeated or out of range", item.Index)
+		}
+		ordered[item.Index], seen[item.Index] = item, true
+	}
+	r.Data = ordered
+	return nil
+}
