@@ -72,7 +72,7 @@ func (g Grant) row(secret, actor string, now time.Time) (store.Token, error) {
 	}
 	var groups []string
 	for _, group := range g.Groups {
-		groups = append(groups, norm.NFC.String(strings.TrimSpace(group)))
+		groups = append(groups, normalGroup(group))
 	}
 	slices.Sort(groups)
 	g.Groups = slices.Compact(groups)
@@ -115,6 +115,8 @@ func validName(name string) bool {
 	}
 	return name != "" && utf8.RuneCountInString(name) <= maxNameLength
 }
+
+func normalGroup(group string) string { return norm.NFC.String(strings.TrimSpace(group)) }
 
 func invalidGroup(group string) bool {
 	return group == "" || utf8.RuneCountInString(group) > maxGroupLength || printable.Line(group) != group

@@ -11,12 +11,18 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"a2aregistry/store"
 )
 
-// reloadRetry is how soon a failed reload is tried again. It is well within the
-// two seconds that a revocation may take to reach a replica.
-const reloadRetry = 250 * time.Millisecond
+const (
+	// A failed reload is tried again well within the two seconds that a
+	// revocation may take to reach a replica.
+	reloadRetry = 250 * time.Millisecond
+	// Unknown tokens cost the database at most this many small queries a second.
+	missReloadsPerSecond = 50
+)
 
 var (
 	// ErrNoSuchToken reports that there is nothing to revoke.
@@ -32,15 +38,26 @@ type Tokens struct {
 	log     *slog.Logger
 	now     func() time.Time
 	changed <-chan struct{}
+	misses  *rate.Limiter
 
 	mu      sync.RWMutex
-	byHash  map[digest]Token
+	byHash  map[digest]*heldToken
 	version int64
+}
+
+// heldToken is a token in memory. Its standing ends when it is revoked.
+type heldToken struct {
+	Token
+	standing context.Context
+	revoke   context.CancelFunc
 }
 
 // OpenTokens loads the tokens. [Tokens.Run] keeps them in step with replicas.
 func OpenTokens(ctx context.Context, db *store.DB, log *slog.Logger) (*Tokens, error) {
-	t := &Tokens{db: db, log: log, now: time.Now, changed: db.Watch(store.TopicTokens), byHash: map[digest]Token{}}
+	t := &Tokens{
+		db: db, log: log, now: time.Now, changed: db.Watch(store.TopicTokens),
+		misses: rate.NewLimiter(missReloadsPerSecond, missReloadsPerSecond), byHash: map[digest]*heldToken{},
+	}
 	return t, t.reload(ctx)
 }
 
@@ -74,18 +91,32 @@ func (t *Tokens) reload(ctx context.Context) error {
 	defer t.mu.Unlock()
 	version = t.version // a reload that began later may have finished first
 	for _, row := range rows {
-		if row.Version > version {
-			t.byHash[digest(row.Hash)], t.version = tokenOf(row), row.Version
+		if row.Version <= version {
+			continue
 		}
+		if before, known := t.byHash[digest(row.Hash)]; known {
+			before.revoke() // the only change that a token sees
+		}
+		held := &heldToken{Token: tokenOf(row)}
+		held.standing, held.revoke = context.WithCancel(context.Background())
+		t.byHash[digest(row.Hash)], t.version = held, row.Version
 	}
 	return nil
 }
 
-func (t *Tokens) lookup(hash digest) (Token, bool) {
+func (t *Tokens) lookup(hash digest) (*heldToken, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	token, known := t.byHash[hash]
 	return token, known
+}
+
+// lookupNew finds a token that another replica made a moment ago.
+func (t *Tokens) lookupNew(ctx context.Context, hash digest) (*heldToken, bool) {
+	if !t.db.Shared() || !t.misses.Allow() || t.reload(ctx) != nil {
+		return nil, false
+	}
+	return t.lookup(hash)
 }
 
 // List returns every token, by name and then age.

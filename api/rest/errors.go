@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 
+	"a2aregistry/auth"
 	"a2aregistry/internal/problem"
 )
 
@@ -36,6 +37,11 @@ func (r route) statuses() []int {
 		all = append(all, row.status)
 	}
 	return all
+}
+
+// NotAdmin is the refusal for a caller who lacks the admin role.
+func NotAdmin(caller auth.Caller) *problem.Problem {
+	return problem.New(http.StatusForbidden, "this needs the admin role, and %s has the %s role", caller.ID, caller.Role)
 }
 
 // translate turns a handler's error into what the caller is told.

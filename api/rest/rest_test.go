@@ -20,7 +20,7 @@ func serveRoutes(t testing.TB, register func(*API)) (as func(name string) *clien
 	t.Helper()
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
-	engine.UseEscapedPath = true
+	engine.UseRawPath = true
 	api := New(engine, engine.Group("", func(c *gin.Context) {
 		caller := auth.Caller{ID: strings.TrimPrefix(c.GetHeader("Authorization"), "Bearer "), Role: auth.RoleCaller}
 		if caller.ID == "admin" {

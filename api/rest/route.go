@@ -132,7 +132,7 @@ func (r route) admit(call huma.Context, next func(huma.Context)) {
 	case !known:
 		problem.New(http.StatusUnauthorized, "this needs a token").Write(c.Writer)
 	case r.Admin && !caller.IsAdmin():
-		problem.New(http.StatusForbidden, "this needs the admin role, and %s has the %s role", caller.ID, caller.Role).Write(c.Writer)
+		NotAdmin(caller).Write(c.Writer)
 	default:
 		// curl -d calls whatever it sends a form.
 		if c.ContentType() == "application/x-www-form-urlencoded" {

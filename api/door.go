@@ -1,0 +1,113 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"a2aregistry/api/rest"
+	"a2aregistry/auth"
+	"a2aregistry/internal/problem"
+)
+
+// Door is a handler for some paths. By default it is reached only with a good
+// token, and finds the caller with [auth.CallerFrom].
+//
+// A handler needs no timers and no cap on the body: a read that breaks a limit
+// fails with a [*problem.Problem]. Once it flushes, its reply is a stream, whose
+// context ends when the token is revoked or the server stops. The context's
+// cause is then a [*problem.Problem] too.
+type Door struct {
+	// Paths are gin patterns, such as /a2a/*rest.
+	Paths []string
+	// Methods are all unless set.
+	Methods []string
+	Handler http.Handler
+	// Public lets anybody in, without a caller. Limits then count per address.
+	Public bool
+	// Admin refuses callers without the admin role.
+	Admin bool
+	// Identify replaces the check of the Authorization header, as for a cookie.
+	// A caller that it refuses with [auth.ErrUnauthenticated] gets a 401.
+	Identify func(*http.Request) (auth.Session, error)
+	// Refuse writes a refusal in the door's own protocol, not as RFC 9457.
+	Refuse func(http.ResponseWriter, *http.Request, *problem.Problem)
+}
+
+// Mount adds doors. Call it before the server serves.
+func (s *Server) Mount(doors ...Door) {
+	for _, door := range doors {
+		for _, path := range door.Paths {
+			if door.Methods == nil {
+				s.engine.Any(path, s.admit(door), gin.WrapH(door.Handler))
+			} else {
+				s.engine.Match(door.Methods, path, s.admit(door), gin.WrapH(door.Handler))
+			}
+		}
+	}
+}
+
+// admit returns the middleware that lets a request through a door or refuses it.
+func (s *Server) admit(door Door) gin.HandlerFunc {
+	if door.Identify == nil {
+		door.Identify = func(r *http.Request) (auth.Session, error) {
+			return s.config.Auth.Authenticate(r.Context(), r.Header.Get("Authorization"))
+		}
+	}
+	return func(c *gin.Context) {
+		e := exchangeOf(c.Request.Context())
+		e.refuse = door.Refuse
+		if refusal := s.check(c, e, &door); refusal != nil {
+			e.writeRefusal(c, refusal)
+		}
+	}
+}
+
+func (s *Server) check(c *gin.Context, e *exchange, door *Door) *problem.Problem {
+	if !s.config.Current() {
+		return outOfTouch()
+	}
+	var who account
+	maxBody := s.config.Limits.BodyBytes
+	if door.Public {
+		who.address, maxBody = c.ClientIP(), min(maxBody, maxPublicBodyBytes)
+	} else {
+		session, err := door.Identify(c.Request)
+		if err != nil {
+			return s.unidentified(c, err)
+		}
+		e.session, who.caller = session, session.Caller.ID
+		c.Request = c.Request.WithContext(auth.WithCaller(c.Request.Context(), session.Caller))
+	}
+	switch {
+	case door.Admin && !e.session.Caller.IsAdmin():
+		return rest.NotAdmin(e.session.Caller)
+	case c.Request.ContentLength > maxBody:
+		return tooLarge(maxBody)
+	case !readable(c.Request.URL):
+		return problem.New(http.StatusBadRequest, "the URL must be percent-encoded UTF-8 without the NUL character")
+	}
+	e.body.max, e.body.reserved = maxBody, max(c.Request.ContentLength, 0)
+	return s.limiter.admit(&e.pass, who, e.body.reserved, e.began)
+}
+
+func (s *Server) unidentified(c *gin.Context, err error) *problem.Problem {
+	switch {
+	case errors.Is(err, auth.ErrUnauthenticated):
+		return problem.New(http.StatusUnauthorized, "%v", err)
+	case errors.Is(err, auth.ErrProviderDown):
+		return problem.New(http.StatusServiceUnavailable, "%v", err).After(5 * time.Second)
+	}
+	s.log.ErrorContext(c.Request.Context(), "cannot identify the caller", "error", err)
+	return problem.Internal()
+}
+
+// readable reports whether all of a URL decodes to text. A query parameter that
+// does not decode would otherwise be dropped in silence.
+func readable(address *url.URL) bool {
+	query, err := url.QueryUnescape(address.RawQuery)
+	return err == nil && isText(query) && isText(address.Path)
+}
