@@ -88,6 +88,12 @@ func (d *decoder) syntax(err error) {
 	}
 }
 
+func (d *decoder) fail(code Code, format string, args ...any) {
+	if d.err == nil {
+		d.err = Errorf(code, format, args...)
+	}
+}
+
 // invalid rejects the value that was read last.
 func (d *decoder) invalid(format string, args ...any) {
 	if d.err == nil {

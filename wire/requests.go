@@ -17,6 +17,7 @@ type Request interface {
 	Value
 	// Validate returns an *Error if the request breaks the specification.
 	Validate() error
+	tenant() *string
 }
 
 // TaskRequest asks for CancelTask or SubscribeToTask.

@@ -1,0 +1,199 @@
+// Package upstream calls agents. It has one API for JSON-RPC 1.0, 0.3 and 0.2,
+// HTTP+JSON and gRPC, and reaches agents only through the guard. It sets no
+// time limit: that is for the context, so that nothing here cuts a live stream.
+package upstream
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"sync"
+
+	"a2aregistry/card"
+	"a2aregistry/credential"
+	"a2aregistry/internal/outbound"
+	"a2aregistry/wire"
+)
+
+// MaxReplyBytes bounds a reply, and each event of a stream. It is twice the
+// limit on a request, since a task repeats the request in its history.
+const MaxReplyBytes = 64 << 20
+
+// Target is where one call goes, and what travels beside it.
+type Target struct {
+	Endpoint card.Endpoint
+	Reach    outbound.Reach
+	// Grant is what the registry presents to the agent.
+	Grant credential.Grant
+	// Extensions are the URIs of the extensions to ask for.
+	Extensions []string
+	// Header is sent as it is, so it must hold nothing of the caller's that
+	// has not passed an allow-list.
+	Header http.Header
+	// Activated is set by the reply, to the extensions that the agent turned on.
+	Activated []string
+}
+
+// Client calls agents. It is safe for concurrent use; a Target is not.
+type Client struct {
+	guard *outbound.Guard
+	grpc  grpcPool
+	// spoken has the wire.Version of each card.Endpoint whose card misstates it.
+	spoken sync.Map
+}
+
+// New returns a client that connects through guard.
+func New(guard *outbound.Guard) *Client {
+	return &Client{guard: guard, grpc: grpcPool{guard: guard, channels: map[channelKey]*channel{}}}
+}
+
+// Close closes the gRPC connections. The guard owns the others.
+func (c *Client) Close() { c.grpc.close() }
+
+// Speaks reports whether the client can call an endpoint.
+func Speaks(endpoint card.Endpoint) bool {
+	version, ok := wire.ParseVersion(endpoint.Version)
+	switch endpoint.Binding {
+	case card.JSONRPC:
+		return ok
+	case card.HTTPJSON, card.GRPC:
+		return version == wire.V1
+	}
+	return false
+}
+
+// Send sends a message, and returns a task or a message.
+func (c *Client) Send(ctx context.Context, t *Target, request *wire.SendRequest) (wire.Event, error) {
+	var reply wire.Event
+	if err := c.call(ctx, t, wire.SendMessage, new(*request), &reply); err != nil {
+		return wire.Event{}, err
+	}
+	if reply.Message == nil && (reply.Task == nil || reply.Task.ID == "") {
+		return wire.Event{}, invalidReply("it is neither a message nor a task with an id")
+	}
+	return reply, nil
+}
+
+// Stream sends a message and yields the events that follow. An error is the
+// last item; it wraps ErrStreamCut if the stream ended too early.
+func (c *Client) Stream(ctx context.Context, t *Target, request *wire.SendRequest) iter.Seq2[wire.Event, error] {
+	return c.stream(ctx, t, wire.SendStreamingMessage, new(*request))
+}
+
+// Subscribe yields the events of an open task, as Stream does.
+func (c *Client) Subscribe(ctx context.Context, t *Target, taskID string) iter.Seq2[wire.Event, error] {
+	return c.stream(ctx, t, wire.SubscribeToTask, &wire.TaskRequest{ID: taskID})
+}
+
+// GetTask reads a task.
+func (c *Client) GetTask(ctx context.Context, t *Target, request *wire.GetTaskRequest) (*wire.Task, error) {
+	return c.task(ctx, t, wire.GetTask, new(*request))
+}
+
+// CancelTask asks the agent to cancel a task.
+func (c *Client) CancelTask(ctx context.Context, t *Target, request *wire.TaskRequest) (*wire.Task, error) {
+	return c.task(ctx, t, wire.CancelTask, new(*request))
+}
+
+// ExtendedCard returns the card that the agent shows to those who authenticate.
+func (c *Client) ExtendedCard(ctx context.Context, t *Target) ([]byte, error) {
+	var reply wire.Document
+	if err := c.call(ctx, t, wire.GetExtendedCard, new(wire.CardRequest), &reply); err != nil {
+		return nil, err
+	}
+	return reply.JSON, nil
+}
+
+func (c *Client) task(ctx context.Context, t *Target, op wire.Operation, request wire.Request) (*wire.Task, error) {
+	task := new(wire.Task)
+	if err := c.call(ctx, t, op, request, task); err != nil {
+		return nil, err
+	}
+	if task.Status.State == "" {
+		return nil, invalidReply("it is not a task with a status")
+	}
+	return task, nil
+}
+
+// replies is the answer to one request, on any binding.
+type replies interface {
+	// next reads a reply or an event. It returns io.EOF after the last, and
+	// otherwise an *Error.
+	next(into wire.Value) error
+	// close ends the call. If finished, the agent is about to end it too.
+	close(finished bool)
+}
+
+// start sends a request, which it may change, and reads the first reply.
+func (c *Client) start(ctx context.Context, t *Target, op wire.Operation, request wire.Request, into wire.Value) (replies, error) {
+	if !Speaks(t.Endpoint) {
+		return nil, failure(NotSent, wire.UnsupportedOperation, nil,
+			"the registry does not speak %.40q at version %.20q", t.Endpoint.Binding, t.Endpoint.Version)
+	}
+	*wire.Tenant(request) = t.Endpoint.Tenant
+	switch t.Endpoint.Binding {
+	case card.GRPC:
+		r, err := c.openGRPC(ctx, t, op, request)
+		return first(r, err, into)
+	case card.HTTPJSON:
+		r, err := c.openREST(ctx, t, op, request)
+		return first(r, err, into)
+	}
+	return c.startRPC(ctx, t, op, request, into)
+}
+
+func first(r replies, err error, into wire.Value) (replies, error) {
+	if err != nil {
+		return nil, err
+	}
+	if err = r.next(into); err == nil {
+		return r, nil
+	}
+	r.close(false)
+	if wire.CodeOf(err) == 0 { // io.EOF
+		err = streamCut()
+	}
+	return nil, err
+}
+
+func (c *Client) call(ctx context.Context, t *Target, op wire.Operation, request wire.Request, into wire.Value) error {
+	r, err := c.start(ctx, t, op, request, into)
+	if err == nil {
+		r.close(true)
+	}
+	return err
+}
+
+func (c *Client) stream(ctx context.Context, t *Target, op wire.Operation, request wire.Request) iter.Seq2[wire.Event, error] {
+	return func(yield func(wire.Event, error) bool) {
+		var ev wire.Event
+		r, err := c.start(ctx, t, op, request, &ev)
+		if err != nil {
+			yield(wire.Event{}, err)
+			return
+		}
+		var state wire.State
+		finished := false
+		defer func() { r.close(finished) }()
+		for ; err == nil; err = r.next(&ev) {
+			if ev.State() != "" {
+				state = ev.State()
+			}
+			if ev.Empty() {
+				ev = wire.Event{}
+				continue // a kind from a later version, or a keep-alive
+			}
+			finished = state.Settled() || state == "" && ev.Message != nil
+			if !yield(ev, nil) {
+				return
+			}
+			ev = wire.Event{}
+		}
+		switch {
+		case wire.CodeOf(err) != 0:
+			yield(wire.Event{}, err)
+		case !finished:
+			yield(wire.Event{}, streamCut())
+		}
+	}
+}

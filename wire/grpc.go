@@ -1,0 +1,60 @@
+package wire
+
+import (
+	"github.com/tidwall/gjson"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	spb "google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// GRPCStatus returns the error as gRPC reports it. A detail of a type that has
+// no protobuf definition here travels as a Struct.
+func (e *Error) GRPCStatus() *status.Status {
+	s := &spb.Status{Code: int32(e.grpcCode()), Message: validText(e.Message)}
+	add := func(detail *anypb.Any, err error) {
+		if err == nil {
+			s.Details = append(s.Details, detail)
+		}
+	}
+	for _, detail := range e.details() {
+		typed := new(anypb.Any)
+		switch parsed := gjson.Parse(detail); {
+		case detailType(parsed) == valueType:
+			add(anypb.New(protoValue(Raw(parsed.Get("value").Raw))))
+		case protojson.Unmarshal([]byte(detail), typed) == nil:
+			add(typed, nil)
+		default:
+			add(anypb.New(protoStruct(Raw(detail))))
+		}
+	}
+	if e.RetryAfter > 0 {
+		add(anypb.New(&errdetails.RetryInfo{RetryDelay: durationpb.New(e.RetryAfter)}))
+	}
+	return status.FromProto(s)
+}
+
+// FromGRPCStatus returns the error that an agent reported over gRPC.
+func FromGRPCStatus(s *status.Status) *Error {
+	e := &Error{Code: Internal, Message: s.Message()}
+	if m, ok := findMapping(func(m mapping) bool { return m.grpc == s.Code() }); ok && s.Code() != codes.Unknown {
+		e.Code = m.code
+	}
+	var details []gjson.Result
+	for _, detail := range s.Proto().GetDetails() {
+		text, err := protojson.Marshal(detail)
+		if err != nil {
+			continue // bytes of an unknown type have no JSON form
+		}
+		parsed := gjson.ParseBytes(text)
+		if inner := parsed.Get("value"); detailType(inner) != "" && detailType(parsed) != valueType {
+			parsed = inner
+		}
+		details = append(details, parsed)
+	}
+	e.readDetails(details)
+	return e
+}
