@@ -12,6 +12,9 @@ import (
 	"syscall"
 )
 
+// ErrRedirected is wrapped by an error of Get that came after the first hop.
+var ErrRedirected = errors.New("after a redirect")
+
 var errProxy = errors.New("the egress proxy did not connect")
 
 // NotSentError wraps a failure that provably came before the other side could

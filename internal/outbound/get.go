@@ -60,8 +60,11 @@ func (g *Guard) Get(ctx context.Context, r Request) (*Response, error) {
 	if err != nil {
 		return nil, refuse("it is not a valid URL")
 	}
-	for range maxRedirects + 1 {
+	for hops := range maxRedirects + 1 {
 		resp, err := g.hop(ctx, r, target)
+		if err != nil && hops > 0 {
+			return nil, fmt.Errorf("%w, %w", ErrRedirected, err)
+		}
 		if err != nil {
 			return nil, err
 		}
