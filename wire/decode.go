@@ -160,9 +160,9 @@ func (d *decoder) id() string {
 
 func (d *decoder) bool() bool {
 	switch string(d.optional()) {
-	case "true", `"true"`:
+	case "true", `"true"`, `"True"`: // the last is how Python writes it in a query
 		return true
-	case "false", `"false"`, "":
+	case "false", `"false"`, `"False"`, "":
 	default:
 		d.invalid("must be true or false")
 	}

@@ -6,35 +6,27 @@ import (
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// ProtoMessages returns empty protobuf messages for an operation's request and reply.
-func (op Operation) ProtoMessages() (request, reply proto.Message) {
-	switch op {
-	case SendMessage:
-		return new(a2apb.SendMessageRequest), new(a2apb.SendMessageResponse)
-	case SendStreamingMessage:
-		return new(a2apb.SendMessageRequest), new(a2apb.StreamResponse)
-	case GetTask:
-		return new(a2apb.GetTaskRequest), new(a2apb.Task)
-	case ListTasks:
-		return new(a2apb.ListTasksRequest), new(a2apb.ListTasksResponse)
-	case CancelTask:
-		return new(a2apb.CancelTaskRequest), new(a2apb.Task)
-	case SubscribeToTask:
-		return new(a2apb.SubscribeToTaskRequest), new(a2apb.StreamResponse)
-	case CreatePushConfig:
-		return new(a2apb.TaskPushNotificationConfig), new(a2apb.TaskPushNotificationConfig)
-	case GetPushConfig:
-		return new(a2apb.GetTaskPushNotificationConfigRequest), new(a2apb.TaskPushNotificationConfig)
-	case ListPushConfigs:
-		return new(a2apb.ListTaskPushNotificationConfigsRequest), new(a2apb.ListTaskPushNotificationConfigsResponse)
-	case DeletePushConfig:
-		return new(a2apb.DeleteTaskPushNotificationConfigRequest), new(emptypb.Empty)
-	}
-	return new(a2apb.GetExtendedAgentCardRequest), new(a2apb.AgentCard)
+// GRPCService is the full name of A2A's gRPC service.
+const GRPCService = "lf.a2a.v1.A2AService"
+
+// ProtoRequest returns an empty protobuf message for the operation's request.
+func (op Operation) ProtoRequest() proto.Message { return newProto(op.protoMethod().Input()) }
+
+// ProtoReply returns an empty protobuf message for the operation's reply.
+func (op Operation) ProtoReply() proto.Message { return newProto(op.protoMethod().Output()) }
+
+func (op Operation) protoMethod() protoreflect.MethodDescriptor {
+	return a2apb.File_a2av1_proto.Services().Get(0).Methods().ByName(protoreflect.Name(op))
+}
+
+func newProto(descriptor protoreflect.MessageDescriptor) proto.Message {
+	kind, _ := protoregistry.GlobalTypes.FindMessageByName(descriptor.FullName()) // a2apb registers them all
+	return kind.New().Interface()
 }
 
 // FromProto reads a value from its protobuf message.

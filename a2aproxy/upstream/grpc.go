@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -29,7 +28,7 @@ type grpcReplies struct {
 }
 
 func (c *Client) openGRPC(ctx context.Context, t *Target, op wire.Operation, request wire.Request) (replies, error) {
-	message, _ := op.ProtoMessages()
+	message := op.ProtoRequest()
 	if err := wire.ToProto(request, message); err != nil {
 		return nil, failure(NotSent, wire.InvalidParams, err, "%v", err)
 	}
@@ -38,7 +37,7 @@ func (c *Client) openGRPC(ctx context.Context, t *Target, op wire.Operation, req
 		return nil, networkFailure(ctx, err)
 	}
 	callCtx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, md))
-	method := "/" + a2apb.A2AService_ServiceDesc.ServiceName + "/" + string(op)
+	method := "/" + wire.GRPCService + "/" + string(op)
 	stream, release, err := c.grpc.newStream(callCtx, t, &grpc.StreamDesc{ServerStreams: op.Streams()}, method)
 	if err != nil {
 		cancel()
@@ -67,7 +66,7 @@ func (t *Target) metadata(ctx context.Context) (metadata.MD, error) {
 }
 
 func (r *grpcReplies) next(into wire.Value) error {
-	_, message := r.op.ProtoMessages()
+	message := r.op.ProtoReply()
 	if err := r.stream.RecvMsg(message); errors.Is(err, io.EOF) {
 		return io.EOF
 	} else if err != nil {
