@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"gorm.io/driver/postgres"
 	"gorm.io/driver/sqlite"
 	"gorm.io/gorm"
@@ -93,7 +95,13 @@ func (db *DB) start(ctx context.Context, cfg Config) error {
 
 func (db *DB) connect(cfg Config) (err error) {
 	if db.shared {
-		db.writer, err = openPool(postgres.Open(cfg.URL), postgresConnections)
+		settings, err := pgx.ParseConfig(cfg.URL)
+		if err != nil {
+			return err
+		}
+		// A paused replica must not keep its row locks from its successor.
+		settings.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
+		db.writer, err = openPool(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)}), postgresConnections)
 		db.reader = db.writer
 		return err
 	}
