@@ -22,6 +22,9 @@ type Card struct {
 	InputModes  []string      `json:"inputModes,omitempty"`
 	OutputModes []string      `json:"outputModes,omitempty"`
 	Skills      []Skill       `json:"skills"`
+	// SchemaDigests maps the URL of a linked schema, less its fragment, to the
+	// Subresource Integrity value that the fetched bytes must match.
+	SchemaDigests map[string]string `json:"schemaDigests,omitempty"`
 }
 
 // Provider is the organisation behind an agent.
@@ -146,4 +149,12 @@ type Warning struct {
 	Pointer string `json:"pointer"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix"`
+}
+
+// String gives the warning as one line.
+func (w Warning) String() string {
+	if w.Pointer == "" {
+		return w.Problem + "; " + w.Fix
+	}
+	return w.Pointer + ": " + w.Problem + "; " + w.Fix
 }
