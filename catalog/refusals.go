@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	"a2aregistry/auth"
+	"a2aregistry/internal/printable"
+	"a2aregistry/store"
+)
+
+// Between two writes, equal refusals share an entry, and those past these
+// limits are only counted. So a caller in a loop cannot fill the disk or crowd
+// out another caller's entries.
+const (
+	maxRefusalsPerCaller = 10
+	maxRefusals          = 1000
+	// A caller chooses the id that it asks for. No real one is this long.
+	maxRefusedID = 300
+)
+
+type refusalKey struct{ caller, agentID, operation string }
+
+type refusal struct {
+	at     store.Millis
+	reason string
+	count  int
+}
+
+type refusals struct {
+	mu       sync.Mutex
+	pending  map[refusalKey]*refusal
+	byCaller map[string]int
+	// writing makes a reader of the log wait for a write that is under way.
+	writing sync.Mutex
+}
+
+// Refuse records in the audit log that the caller was refused an operation,
+// such as SendMessage, on an agent. The entry has the real reason, which the
+// caller is not told. It does no I/O; the entry is written within a second.
+func (c *Catalog) Refuse(caller auth.Caller, agentID, operation string) {
+	r := &c.refusals
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.pending == nil {
+		r.pending, r.byCaller = map[refusalKey]*refusal{}, map[string]int{}
+	}
+	key := refusalKey{caller.ID, printable.Line(agentID[:min(len(agentID), maxRefusedID)]), operation}
+	switch {
+	case r.pending[key] != nil:
+	case len(r.pending) >= maxRefusals:
+		key = refusalKey{caller: store.ActorRegistry}
+	case r.byCaller[caller.ID] >= maxRefusalsPerCaller:
+		key = refusalKey{caller: caller.ID}
+	}
+	if r.pending[key] == nil {
+		reason := "further refused calls, too many to list"
+		if key.operation != "" {
+			reason = c.whyRefused(caller, agentID)
+		}
+		r.pending[key] = &refusal{at: store.At(c.now()), reason: reason}
+		r.byCaller[key.caller]++
+	}
+	r.pending[key].count++
+}
+
+func (c *Catalog) whyRefused(caller auth.Caller, agentID string) string {
+	explanation, err := c.Explain(caller, agentID)
+	switch {
+	case err != nil:
+		return err.Error()
+	case explanation.Allowed:
+		return "the policy allows the agent, but the call could not be made"
+	}
+	return printable.Text(explanation.Reason)
+}
+
+func (c *Catalog) flushRefusals(ctx context.Context) error {
+	r := &c.refusals
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	r.mu.Lock()
+	written := make(map[refusalKey]int, len(r.pending))
+	var entries []store.AuditEntry
+	for key, refused := range r.pending {
+		written[key] = refused.count
+		entries = append(entries, store.AuditEntry{
+			At: refused.at, Actor: key.caller, Action: actionRefuse, Subject: key.agentID, Reason: refused.reason,
+			Detail: map[string]string{"operation": key.operation, "count": strconv.Itoa(refused.count)},
+		})
+	}
+	r.mu.Unlock()
+	if len(entries) == 0 {
+		return nil
+	}
+	if err := c.db.Write(ctx, func(q store.Queries) error { return q.Audit(entries...) }); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.byCaller)
+	for key, refused := range r.pending {
+		if refused.count -= written[key]; refused.count == 0 {
+			delete(r.pending, key)
+		} else {
+			r.byCaller[key.caller]++
+		}
+	}
+	return nil
+}
