@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/blevesearch/bleve/v2/document"
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	bleveapi "github.com/blevesearch/bleve_index_api"
 
 	"a2aregistry/card"
+	"a2aregistry/schema"
 )
 
 // The fields of a skill's document.
@@ -29,17 +31,31 @@ const (
 	recordField = "record"
 )
 
+const (
+	// maxFieldLength, in characters, is several pages. BM25 gives a word in a
+	// longer field next to no weight.
+	maxFieldLength = 16 << 10
+	// maxAgentLength is less because every skill of an agent repeats its text.
+	maxAgentLength = 1 << 10
+)
+
 // skill is one document.
 type skill struct {
 	*card.Skill
 	agent  *agent
 	labels []uint32
 	traits traits
+	// vector is nil until the skill has been embedded.
+	vector atomic.Pointer[vector]
 }
 
 // traits are the results of analysis that ranking needs besides postings.
 type traits struct {
 	Focus float32
+	// Inputs counts the fields at the top of the input schema, and Required
+	// those of them that must be given.
+	Inputs, Required uint16
+	Content          contentKey
 }
 
 func documentID(agentID string, position int) string {
@@ -55,25 +71,42 @@ func parseDocumentID(id string) (agentID string, position int) {
 // document analyses the skill, and sets its traits.
 func (s *skill) document(position int) *document.Document {
 	doc := document.NewDocument(documentID(s.agent.ID, position))
+	inputs, outputs := schema.Fields(s.InputSchema), schema.Fields(s.OutputSchema)
 	var spellings []string
-	addText := func(field string, texts ...string) {
-		words := analyze(strings.Join(texts, "\n"))
+	addText := func(field string, texts ...string) []string {
+		words := analyze(clip(strings.Join(texts, "\n"), maxFieldLength))
 		terms := make([]string, len(words))
 		for i, w := range words {
 			terms[i] = w.term
-			spellings = append(spellings, w.text)
+			if correctable(w.text) {
+				spellings = append(spellings, w.text)
+			}
 		}
 		addTerms(doc, field, terms, bleveapi.IndexField)
+		return terms
 	}
-	addText(nameField, s.Name)
-	addText(descriptionField, s.Description)
-	addText(tagsField, s.Tags...)
-	addText(examplesField, s.Examples...)
-	addText(agentField, s.agent.Card.Name, s.agent.Card.Description)
+	padded := max(
+		padding(addText(nameField, s.Name), 2),
+		padding(addText(descriptionField, s.Description), honestRepeats),
+		padding(addText(tagsField, s.Tags...), 2*honestRepeats),
+		padding(addText(examplesField, s.Examples...), 2*honestRepeats+min(len(s.Examples), honestTags)),
+	)
+	var fieldTexts []string
+	for _, field := range slices.Concat(inputs, outputs) {
+		fieldTexts = append(fieldTexts, field.Name, field.Description)
+	}
+	addText(schemaField, fieldTexts...)
+	addText(agentField, s.agent.Card.Name, clip(s.agent.Card.Description, maxAgentLength))
 	addTerms(doc, spellingField, spellings, bleveapi.IndexField|bleveapi.SkipFreqNorm)
-	addTerms(doc, filterField, filterTerms(s), bleveapi.IndexField|bleveapi.SkipFreqNorm)
+	addTerms(doc, filterField, slices.Concat(labelTerms(s), schemaTerms(s, inputs, outputs)), bleveapi.IndexField|bleveapi.SkipFreqNorm)
 
-	s.traits.Focus = 1
+	s.traits = traits{Focus: focus(padded, len(s.Tags), len(s.agent.skills)), Content: s.passage(inputs).key()}
+	for _, field := range topFields(inputs) {
+		s.traits.Inputs++
+		if field.Required {
+			s.traits.Required++
+		}
+	}
 	stored, _ := binary.Append(nil, binary.LittleEndian, s.traits) // traits has a fixed size
 	stored = append(stored, s.agent.stamp()...)
 	doc.AddField(document.NewTextFieldCustom(recordField, nil, stored, bleveapi.StoreField, analyzed(nil)))

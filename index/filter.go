@@ -7,15 +7,13 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// Kinds of filter term besides the facets.
-const (
-	agentTerm = "agent"
-)
+// agentTerm is a kind of filter term, as each facet is.
+const agentTerm = "agent"
 
 func filterTerm(kind, value string) string { return kind + "=" + strings.ToLower(fold(value)) }
 
-// filterTerms lists the exact terms under which filters find a skill.
-func filterTerms(s *skill) []string {
+// labelTerms lists the exact terms under which filters find a skill.
+func labelTerms(s *skill) []string {
 	terms := []string{filterTerm(agentTerm, s.agent.ID)}
 	for _, l := range labelsOf(s) {
 		terms = append(terms, filterTerm(l.kind, l.value))
@@ -70,6 +68,19 @@ func (f Filter) clauses() ([][]string, error) {
 	anyOf(FacetProvider, f.Providers...)
 	anyOf(FacetDomain, f.Domains...)
 	anyOf(agentTerm, f.Agents...)
+	for kind, fields := range map[string][]string{inputTerm: f.InputFields, outputTerm: f.OutputFields} {
+		for _, field := range fields {
+			if field = strings.TrimSpace(field); field == "" {
+				continue
+			}
+			term, err := parseFieldFilter(kind, field)
+			if err != nil {
+				return nil, err
+			}
+			clauses = append(clauses, []string{term})
+			values++
+		}
+	}
 	if values > MaxFilterValues {
 		return nil, fmt.Errorf("%w: the filters are over the limit of %d values", ErrQuery, MaxFilterValues)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"a2aregistry/card"
+	"a2aregistry/internal/embed"
 	"a2aregistry/store"
 )
 
@@ -34,8 +35,13 @@ type Config struct {
 	Log       *slog.Logger
 }
 
-// Model turns texts into vectors.
-type Model interface{ ID() string }
+// Model turns texts into vectors, as [embed.Model] does.
+type Model interface {
+	// ID changes whenever the vectors would.
+	ID() string
+	// Embed returns a vector of unit length for each text.
+	Embed(ctx context.Context, role embed.Role, texts []string) ([][]float32, error)
+}
 
 // Agent is a live card to be searched.
 type Agent struct {
@@ -66,13 +72,15 @@ type Status struct {
 	Pending  int
 	Semantic Mode
 	Model    string
-	// Error says why Semantic is Failed.
+	// Error says why the model failed to load or to embed. Both are retried.
 	Error string
 }
 
 // Index is safe for concurrent use.
 type Index struct {
-	log *slog.Logger
+	log      *slog.Logger
+	semantic *semantic
+	schemas  cache[compiled]
 
 	// writing lets one writer at a time use the fields below it.
 	writing sync.Mutex
@@ -80,7 +88,7 @@ type Index struct {
 	agents  map[string]*agent
 	labels  labelTable
 
-	// viewing is held by searches, so that a view is not closed under them.
+	// A writer needs both locks to change the view, and a reader either one.
 	viewing sync.RWMutex
 	view    *view
 }
@@ -92,6 +100,8 @@ func Open(cfg Config) (*Index, error) {
 	if ix.log == nil {
 		ix.log = slog.New(slog.DiscardHandler)
 	}
+	ix.semantic = newSemantic(cfg, ix.log)
+	ix.schemas.capacity = schemasCapacity
 	var err error
 	if ix.storage, err = openStorage(cfg.Dir, ix.log); err != nil {
 		return nil, fmt.Errorf("open the search index: %w", err)
@@ -104,6 +114,9 @@ func Open(cfg Config) (*Index, error) {
 
 // Run does the background work until ctx ends.
 func (ix *Index) Run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { ix.semantic.run(ctx, ix.current) })
 	ticker := time.NewTicker(refreshInterval)
 	defer ticker.Stop()
 	for {
@@ -120,13 +133,30 @@ func (ix *Index) Run(ctx context.Context) {
 
 // Status reports what the index holds.
 func (ix *Index) Status() Status {
-	status := Status{Semantic: Off}
-	ix.viewing.RLock()
-	defer ix.viewing.RUnlock()
-	if ix.view != nil {
-		status.Agents, status.Skills = ix.view.agents, ix.view.live
+	v := ix.current()
+	status := ix.semantic.status(v)
+	if v != nil {
+		status.Agents, status.Skills = v.agents, v.live
 	}
 	return status
+}
+
+// current returns the view for its skills alone, or nil after Close.
+func (ix *Index) current() *view {
+	ix.viewing.RLock()
+	defer ix.viewing.RUnlock()
+	return ix.view
+}
+
+// acquire returns the view with its files held open until it is released.
+func (ix *Index) acquire() (*view, error) {
+	ix.viewing.RLock()
+	defer ix.viewing.RUnlock()
+	if ix.view == nil {
+		return nil, errClosed
+	}
+	ix.view.snapshot.AddRef()
+	return ix.view, nil
 }
 
 // Close writes the index to disk. Later calls to it fail.
@@ -136,5 +166,6 @@ func (ix *Index) Close() error {
 	if ix.view == nil {
 		return nil
 	}
-	return errors.Join(ix.swap(nil), ix.storage.close())
+	ix.swap(nil)
+	return ix.storage.close()
 }

@@ -19,21 +19,27 @@ type textField struct {
 
 func textFields() []textField {
 	return []textField{
-		{nameField, 1, 4},
+		{nameField, 1.5, 4},
 		{descriptionField, 1, 14},
 		{tagsField, 0.5, 6},
 		{examplesField, 0.5, 20},
 		{schemaField, 0.5, 30},
-		{agentField, 0.2, 16},
+		{agentField, 0.1, 16},
 	}
 }
 
 const (
 	// saturation and lengthEffect are BM25's k1 and b.
 	saturation   = 1.2
-	lengthEffect = 0.6
+	lengthEffect = 0.5
 	// Saying a word more often than this in one field adds only length.
 	maxRepeats = 2
+	// maxCount is what a word in the name and the description nearly reaches,
+	// so putting it in every other field too gains little.
+	maxCount = 4
+	// unrelatedSkills are imagined into every catalog. Without them a word that
+	// three agents out of three have would tell nothing.
+	unrelatedSkills = 50
 )
 
 // posting is how strongly one skill has a term, from 0 to 1.
@@ -67,7 +73,8 @@ func (v *view) postingsOf(term string) ([]posting, error) {
 			merged = append(merged, earlier...)
 		}
 		for i, p := range merged {
-			merged[i].strength = p.strength / (p.strength + saturation)
+			count := min(p.strength, maxCount)
+			merged[i].strength = count / (count + saturation)
 		}
 		return slices.Clone(merged), len(merged), nil
 	})
@@ -76,32 +83,56 @@ func (v *view) postingsOf(term string) ([]posting, error) {
 // keyword is a distinct term of a request.
 type keyword struct {
 	word
+	// meant is the word that text is taken to be a misspelling of, if any.
+	meant    word
 	postings []posting
-	// weight is the term's rarity among the visible skills.
-	weight float32
+	// rarity is among the visible skills, and weight is what a match counts.
+	rarity, weight float32
 }
 
 // keywords looks up the distinct terms of a text.
 func (v *view) keywords(sc *scope, text string) ([]keyword, error) {
 	var keywords []keyword
-	seen := map[string]bool{}
-	for _, w := range analyze(text) {
+	words := analyze(text)
+	seen := make(map[string]bool, len(words))
+	var unknown []int
+	for _, w := range words {
 		if seen[w.term] {
 			continue
 		}
 		seen[w.term] = true
-		postings, err := v.postingsOf(w.term)
+		k, known, err := v.lookUp(sc, w)
 		if err != nil {
 			return nil, err
 		}
-		keywords = append(keywords, keyword{w, postings, rarity(sc.frequency(w.term, postings), sc.size)})
+		if !known && correctable(w.text) && len(unknown) < maxCorrections {
+			unknown = append(unknown, len(keywords))
+		}
+		keywords = append(keywords, k)
+	}
+	for _, i := range unknown {
+		if err := v.correct(sc, &keywords[i], seen); err != nil {
+			return nil, err
+		}
 	}
 	return keywords, nil
 }
 
-// rarity is BM25's inverse document frequency.
-func rarity(frequency, skills int) float32 {
-	return float32(math.Log(1 + (float64(skills-frequency)+0.5)/(float64(frequency)+0.5)))
+// lookUp finds a word's postings, and whether any of them is visible.
+func (v *view) lookUp(sc *scope, w word) (k keyword, known bool, err error) {
+	postings, err := v.postingsOf(w.term)
+	frequency := sc.frequency(w.term, postings)
+	r := sc.rarity(frequency)
+	return keyword{word: w, postings: postings, rarity: r, weight: r}, frequency > 0, err
+}
+
+// rarity is BM25's inverse document frequency, scaled so that a term of one
+// skill has 1 in a catalog of any size.
+func (sc *scope) rarity(frequency int) float32 {
+	inverse := func(frequency int) float64 {
+		return math.Log(float64(sc.size+unrelatedSkills+1) / (float64(frequency) + 0.5))
+	}
+	return float32(inverse(max(frequency, 1)) / inverse(1))
 }
 
 // strengthIn returns how strongly a document has the keyword, or 0.

@@ -119,22 +119,12 @@ func (v *view) facets(matches *bitset.BitSet) map[string][]Count {
 	for number, count := range counts {
 		if count > 0 {
 			l := v.labels[number]
-			facets[l.kind] = insertBest(facets[l.kind], facetSize, Count{l.value, int(count)}, func(a, b Count) int {
-				return cmp.Or(b.Count-a.Count, strings.Compare(a.Value, b.Value))
-			})
+			facets[l.kind] = append(facets[l.kind], Count{l.value, int(count)})
 		}
+	}
+	for kind, all := range facets {
+		slices.SortFunc(all, func(a, b Count) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Value, b.Value)) })
+		facets[kind] = slices.Clone(all[:min(len(all), facetSize)])
 	}
 	return facets
-}
-
-// insertBest adds an item to a sorted list that keeps only its first few.
-func insertBest[T any](best []T, size int, item T, compare func(a, b T) int) []T {
-	if len(best) == size {
-		if compare(item, best[size-1]) >= 0 {
-			return best
-		}
-		best = best[:size-1]
-	}
-	at, _ := slices.BinarySearchFunc(best, item, compare)
-	return slices.Insert(best, at, item)
 }

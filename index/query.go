@@ -52,7 +52,7 @@ type SkillRef struct {
 }
 
 // Audience is what the caller may see. Hits, scores, counts and confidence are
-// those of an index that holds nothing else. The zero value sees everything.
+// those of an index without the hidden agents. The zero value sees everything.
 type Audience struct {
 	// Sees is called once for every skill, and must not call the index.
 	Sees func(agentID, skillID string) bool

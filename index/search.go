@@ -1,14 +1,29 @@
 package index
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"iter"
+	"math"
 	"strings"
+
+	"github.com/bits-and-blooms/bitset"
 )
 
-// DefaultThreshold is the confidence below which delegation sends nothing.
-const DefaultThreshold = 0.25
+// search is the state of one query.
+type search struct {
+	view  *view
+	scope *scope
+	// input is nil unless schemas are to be checked.
+	input    *input
+	keywords []keyword
+	// needs is empty for a query without text.
+	needs []*need
+	// space is nil unless embeddings take part.
+	space *space
+	// words remembers which keywords each document has.
+	words map[uint32]*bitset.BitSet
+	rows  []*[]float32
+}
 
 // Search returns one page of the skills that match, best first. Equal inputs
 // give equal results, whatever the order in which agents were indexed.
@@ -20,68 +35,156 @@ func (ix *Index) Search(ctx context.Context, q Query) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	ix.viewing.RLock()
-	defer ix.viewing.RUnlock()
-	v := ix.view
-	if v == nil {
-		return Result{}, errClosed
-	}
-	sc := v.scope(q.Audience)
-	matches, err := v.filter(sc, clauses)
+	v, err := ix.acquire()
 	if err != nil {
 		return Result{}, err
 	}
-	keywords, err := v.keywords(sc, q.Text)
+	s := &search{view: v, scope: v.scope(q.Audience), words: map[uint32]*bitset.BitSet{}}
+	defer s.finish()
+	if s.input, err = ix.input(v, s.scope, q); err != nil {
+		return Result{}, err
+	}
+	text := strings.TrimSpace(q.Text)
+	if s.input != nil && (!q.AllowNoSchema || text == "") {
+		clauses = append(clauses, []string{hasSchemaTerm})
+	}
+	matches, err := v.filter(s.scope, clauses)
 	if err != nil {
 		return Result{}, err
 	}
-	scores := make([]float32, len(v.skills))
-	var total float32
-	for _, k := range keywords {
-		total += k.weight
-		for _, p := range k.postings {
-			scores[p.doc] += k.weight * p.strength
+	if text != "" {
+		if err := s.rankText(ctx, text, ix.semantic); err != nil {
+			return Result{}, err
 		}
 	}
-	var docs []uint32
-	for doc := range matches.EachSet() {
-		if scores[doc] == 0 && strings.TrimSpace(q.Text) != "" {
-			matches.Clear(doc)
-		} else {
-			docs = append(docs, uint32(doc))
+	order, err := s.order(matches)
+	if err != nil {
+		return Result{}, err
+	}
+	return s.page(ctx, q, matches, order)
+}
+
+// order narrows the matches to those with a score, and ranks them.
+func (s *search) order(matches *bitset.BitSet) (iter.Seq[scored], error) {
+	var scores []float32
+	var known []scored
+	if s.input != nil {
+		var err error
+		if scores, err = s.fit(s.input); err != nil {
+			return nil, err
 		}
 	}
-	slices.SortFunc(docs, func(a, b uint32) int {
-		x, y := v.skills[a], v.skills[b]
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(x.agent.ID, y.agent.ID), strings.Compare(x.ID, y.ID))
-	})
-	if q.OnePerAgent {
-		seen := map[*agent]bool{}
-		docs = slices.DeleteFunc(docs, func(doc uint32) bool {
-			again := seen[v.skills[doc].agent]
-			seen[v.skills[doc].agent] = true
-			return again
-		})
-	}
-	result := Result{Hits: []Hit{}, Total: len(docs)}
-	if q.Facets {
-		result.Facets = v.facets(matches)
-	}
-	docs = docs[min(q.Offset, len(docs)):]
-	for _, doc := range docs[:min(q.Limit, len(docs))] {
-		s := v.skills[doc]
-		hit := Hit{AgentID: s.agent.ID, Card: s.agent.Card, Skill: s.Skill}
-		for _, k := range keywords {
-			if k.strengthIn(doc) > 0 {
-				hit.Why.Words = append(hit.Why.Words, k.text)
+	switch {
+	case s.needs != nil:
+		if scores = s.merge(matches, scores); len(s.needs) == 1 {
+			known = s.needs[0].pool
+		}
+	case s.input != nil:
+		for doc := range matches.Complement().EachSet() {
+			scores[doc] = 0
+		}
+	default:
+		return func(yield func(scored) bool) {
+			for _, doc := range s.view.listed() {
+				if matches.Test(uint(doc)) && !yield(scored{doc: doc}) {
+					return
+				}
 			}
-		}
-		if total > 0 {
-			hit.Score = float64(scores[doc] / total)
-			hit.Confidence = float64(len(hit.Why.Words)) / float64(len(keywords))
-			hit.Why.Summary = "has the words " + strings.Join(hit.Why.Words, ", ")
-		}
-		result.Hits = append(result.Hits, hit)
+		}, nil
 	}
-	return result, ctx.Err()
+	markScored(matches.Words(), scores)
+	return s.view.ranked(scores, known), nil
+}
+
+// markScored sets the bit of each score above zero, and clears the others.
+func markScored(words []uint64, scores []float32) {
+	for i := range words {
+		var word uint64
+		for bit, score := range first(scores[64*i:], 64) {
+			// A branch here would be mispredicted half of the time.
+			word |= uint64(-math.Float32bits(score)>>31) << (bit & 63)
+		}
+		words[i] = word
+	}
+}
+
+// page walks down the ranking until it has the hits that were asked for.
+func (s *search) page(ctx context.Context, q Query, matches *bitset.BitSet, order iter.Seq[scored]) (Result, error) {
+	result := Result{Hits: []Hit{}, Semantic: s.space != nil}
+	if s.input != nil {
+		// Only the skills that have been checked can be counted.
+		matches = bitset.New(matches.Len())
+	}
+	seen := map[*agent]bool{}
+	position, checks := 0, 0
+	for next := range order {
+		full := len(result.Hits) == q.Limit
+		if s.input == nil && full {
+			break
+		}
+		candidate := s.view.skills[next.doc]
+		if q.OnePerAgent && seen[candidate.agent] {
+			continue
+		}
+		var fields []string
+		if s.input != nil {
+			if result.Partial = checks == s.input.budget || full && checks >= leastChecks && !q.Facets; result.Partial {
+				break
+			}
+			checks++
+			if err := ctx.Err(); err != nil {
+				return Result{}, err
+			}
+			var takes bool
+			if fields, takes = s.input.offer(candidate, &result); !takes {
+				continue
+			}
+			matches.Set(uint(next.doc))
+		}
+		if q.OnePerAgent {
+			seen[candidate.agent] = true
+		}
+		if position++; position > q.Offset && !full {
+			hit, err := s.hit(next, fields)
+			if err != nil {
+				return Result{}, err
+			}
+			result.Hits = append(result.Hits, hit)
+		}
+	}
+	result.Total = int(matches.Count())
+	if q.OnePerAgent {
+		result.Total = s.view.countAgents(matches)
+	}
+	if q.Facets {
+		result.Facets = s.view.facets(matches)
+	}
+	return result, nil
+}
+
+func (v *view) countAgents(matches *bitset.BitSet) int {
+	agents := map[*agent]struct{}{}
+	for doc := range matches.EachSet() {
+		agents[v.skills[doc].agent] = struct{}{}
+	}
+	return len(agents)
+}
+
+// row returns a zero score for each document, to be used until finish.
+func (s *search) row() []float32 {
+	row, ok := s.view.rows.Get().(*[]float32)
+	if ok {
+		clear(*row)
+	} else {
+		row = new(make([]float32, len(s.view.skills)))
+	}
+	s.rows = append(s.rows, row)
+	return *row
+}
+
+func (s *search) finish() {
+	for _, row := range s.rows {
+		s.view.rows.Put(row)
+	}
+	s.view.release()
 }

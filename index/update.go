@@ -72,8 +72,11 @@ func (ix *Index) Apply(puts []Agent, deletes []string) error {
 		if old, ok := ix.agents[given.ID]; ok && old.Revision == given.Revision && old.Domain == given.Domain {
 			continue
 		}
+		old := ix.agents[given.ID]
 		remove(given.ID)
-		w.put(ix.admit(given))
+		a := ix.admit(given)
+		w.put(a)
+		a.inherit(old)
 		changed = true
 	}
 	if !changed {
@@ -98,6 +101,20 @@ func (ix *Index) admit(given Agent) *agent {
 	}
 	ix.agents[a.ID] = a
 	return a
+}
+
+// inherit keeps the vectors of the skills that a new revision left alone.
+func (a *agent) inherit(old *agent) {
+	if old == nil {
+		return
+	}
+	vectors := make(map[contentKey]*vector, len(old.skills))
+	for i := range old.skills {
+		vectors[old.skills[i].traits.Content] = old.skills[i].vector.Load()
+	}
+	for i := range a.skills {
+		a.skills[i].vector.Store(vectors[a.skills[i].traits.Content])
+	}
 }
 
 // refresh moves to the segments that Bleve has merged since the last write.
@@ -130,18 +147,19 @@ func (ix *Index) publish(known map[uint64][]*skill) error {
 		return fmt.Errorf("read the search index: %w", err)
 	}
 	next.labels = ix.labels.all
-	return ix.swap(next)
+	ix.swap(next)
+	ix.semantic.wake()
+	return nil
 }
 
-func (ix *Index) swap(next *view) error {
+func (ix *Index) swap(next *view) {
 	ix.viewing.Lock()
 	old := ix.view
 	ix.view = next
 	ix.viewing.Unlock()
-	if old == nil {
-		return nil
+	if old != nil {
+		old.release()
 	}
-	return old.snapshot.Close()
 }
 
 // writer sends documents to Bleve in batches, and keeps the first error.

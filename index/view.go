@@ -2,8 +2,10 @@ package index
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	bleveapi "github.com/blevesearch/bleve_index_api"
@@ -15,15 +17,21 @@ type view struct {
 	// skills is indexed by Bleve's document number, and is nil where deleted.
 	skills []*skill
 	// segments lets the next view skip reading the ids of unchanged segments.
-	segments     map[uint64][]*skill
+	segments map[uint64][]*skill
+	// focus repeats each skill's trait, to scale all scores in one pass.
+	focus []float32
+	// listed holds the live documents in the order that breaks ties.
+	listed       func() []uint32
 	labels       []label
+	matrix       atomic.Pointer[matrix]
 	agents, live int
 
 	postings  cache[[]posting]
 	documents cache[[]uint32]
 	spellings cache[[]string]
 	scopes    cache[*scope]
-	boards    sync.Pool
+	// rows recycles arrays of one score for each document.
+	rows sync.Pool
 }
 
 // The caches' capacities. Postings are counted in entries of 8 bytes, and have
@@ -34,8 +42,6 @@ const (
 	documentsCapacity = 4 << 20
 	spellingsCapacity = 1 << 20
 	scopesCapacity    = 128 << 20
-	// entryCost is what a key and its map entry are counted as.
-	entryCost = 16
 )
 
 func newView(snapshot *scorch.IndexSnapshot, agents map[string]*agent, known map[uint64][]*skill) (*view, error) {
@@ -65,12 +71,39 @@ func newView(snapshot *scorch.IndexSnapshot, agents map[string]*agent, known map
 		}
 		v.segments[segment.Id()] = skills
 	}
-	for _, s := range v.skills {
+	v.focus = make([]float32, size)
+	for doc, s := range v.skills {
 		if s != nil {
+			v.focus[doc] = s.traits.Focus
 			v.live++
 		}
 	}
+	v.listed = sync.OnceValue(func() []uint32 {
+		docs := make([]uint32, 0, v.live)
+		for doc, s := range v.skills {
+			if s != nil {
+				docs = append(docs, uint32(doc))
+			}
+		}
+		slices.SortFunc(docs, v.compare)
+		return docs
+	})
 	return v, nil
+}
+
+// compare orders documents by agent and skill, which unlike their numbers are
+// the same after a merge or a rebuild.
+func (v *view) compare(a, b uint32) int {
+	x, y := v.skills[a], v.skills[b]
+	if x.agent != y.agent {
+		return strings.Compare(x.agent.ID, y.agent.ID)
+	}
+	return strings.Compare(x.ID, y.ID)
+}
+
+// release ends one use of the view. The last one closes its files.
+func (v *view) release() {
+	_ = v.snapshot.DecRef() // it can only fail to unmap a file that was just read
 }
 
 // resolve finds the skill of each document in a segment.
@@ -116,34 +149,4 @@ func (v *view) having(field, term string) ([]uint32, error) {
 		err = v.read(field, term, false, func(doc uint32, _ *bleveapi.TermFieldDoc) { docs = append(docs, doc) })
 		return docs, len(docs) + len(term), err
 	})
-}
-
-// cache remembers values up to a total cost, and then starts again. A view is
-// short-lived or its cache is large enough, so nothing finer would pay.
-type cache[V any] struct {
-	mu             sync.RWMutex
-	values         map[string]V
-	cost, capacity int
-}
-
-func (c *cache[V]) get(key string, load func() (value V, cost int, err error)) (V, error) {
-	c.mu.RLock()
-	value, ok := c.values[key]
-	c.mu.RUnlock()
-	if ok {
-		return value, nil
-	}
-	value, cost, err := load()
-	if err != nil {
-		return value, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.values == nil || c.cost+cost > c.capacity {
-		c.values, c.cost = map[string]V{}, 0
-	}
-	// A key is often part of a request, which must not be kept alive.
-	c.values[strings.Clone(key)] = value
-	c.cost += cost + entryCost
-	return value, nil
 }

@@ -1,0 +1,217 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	"github.com/tphakala/simd/f32"
+	"github.com/tphakala/simd/i8"
+)
+
+const (
+	// keywordShare weighs BM25 against the similarity of vectors.
+	keywordShare = 0.2
+	// needShare weighs one need against the whole request, which gives it context.
+	needShare = 0.35
+	// minSimilarity is what a skill with none of the request's words must reach.
+	minSimilarity = 0.15
+	// maxGuess caps the similarity assumed for a skill that awaits its vector.
+	maxGuess = 0.5
+	// fitBoost is what a schema that suits the input perfectly adds to a score.
+	fitBoost = 0.5
+	// Each need's best skill is among the first podium hits.
+	podium = 5
+	// poolSize is how many of a need's best skills a hit is compared with.
+	poolSize = 32
+)
+
+// need is one thing that a request asks for.
+type need struct {
+	text string
+	// keywords is the set of the request's keywords that are in text.
+	keywords *bitset.BitSet
+	vector   *vector
+	scores   []float32
+	pool     []scored
+	// lift brings the need's scores closer to those of the strongest need.
+	lift float32
+}
+
+type scored struct {
+	doc   uint32
+	score float32
+}
+
+// rankText scores the skills for each need of a text.
+func (s *search) rankText(ctx context.Context, text string, m *semantic) (err error) {
+	if s.keywords, err = s.view.keywords(s.scope, text); err != nil {
+		return err
+	}
+	parts := splitNeeds(text)
+	s.scoreKeywords(text, parts)
+	var vectors [][]float32
+	if s.space, vectors = m.embedQuery(ctx, append([]string{text}, parts...)); s.space == nil {
+		return ctx.Err()
+	}
+	for i, n := range s.needs {
+		mixed := slices.Clone(vectors[0])
+		if parts != nil {
+			f32.Scale(mixed, mixed, 1-needShare)
+			f32.AddScaled(mixed, needShare, vectors[i+1])
+		}
+		n.vector = quantize(mixed)
+	}
+	s.scoreVectors(s.view.vectors(m.epoch.Load(), s.space.dimensions))
+	return nil
+}
+
+// scoreKeywords makes the needs, with their BM25 scores.
+func (s *search) scoreKeywords(text string, parts []string) {
+	add := func(scores []float32, keywords *bitset.BitSet, share float32) {
+		for i := range keywords.EachSet() {
+			weight := share * s.keywords[i].weight
+			for _, p := range s.keywords[i].postings {
+				scores[p.doc] += weight * p.strength
+			}
+		}
+	}
+	whole := &need{text: text, keywords: bitset.New(uint(len(s.keywords))).SetAll(), scores: s.row()}
+	add(whole.scores, whole.keywords, 1)
+	if parts == nil {
+		s.needs = []*need{whole}
+		return
+	}
+	for _, part := range parts {
+		n := &need{text: part, keywords: bitset.New(uint(len(s.keywords))), scores: s.row()}
+		for _, w := range analyze(part) {
+			if i := slices.IndexFunc(s.keywords, func(k keyword) bool { return k.term == w.term }); i >= 0 {
+				n.keywords.Set(uint(i))
+			}
+		}
+		f32.Scale(n.scores, whole.scores, 1-needShare)
+		add(n.scores, n.keywords, needShare)
+		s.needs = append(s.needs, n)
+	}
+}
+
+// scoreVectors turns each BM25 score into a hybrid one.
+func (s *search) scoreVectors(m *matrix) {
+	var products [scanBlock]int32
+	for start := 0; start < len(m.rows); start += scanBlock {
+		rows := first(m.rows[start:], scanBlock)
+		for _, n := range s.needs {
+			i8.DotProductBatch(products[:len(rows)], rows, n.vector.values)
+			scores := n.scores[start:]
+			for i, scale := range m.scales[start:][:len(rows)] {
+				words := keywordShare * scores[i]
+				similarity := s.space.similarity(float32(products[i]) * scale * n.vector.scale)
+				if scale == 0 {
+					similarity = min(2*words, maxGuess)
+				}
+				if words > 0 || similarity >= minSimilarity {
+					scores[i] = words + max(similarity, 0)
+				}
+			}
+		}
+	}
+}
+
+// merge gives each allowed skill its score for the need that it answers best.
+func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
+	excluded := allowed.Complement()
+	var strongest scored
+	for _, n := range s.needs {
+		f32.Mul(n.scores, n.scores, s.view.focus)
+		for doc := range excluded.EachSet() {
+			n.scores[doc] = 0
+		}
+		for doc, suits := range fit {
+			n.scores[doc] *= 1 + fitBoost*suits
+		}
+		n.lift = 1
+		if n.pool = s.view.best(n.scores, poolSize); len(n.pool) > 0 && n.pool[0].score > strongest.score {
+			strongest = n.pool[0]
+		}
+	}
+	if len(s.needs) == 1 || strongest.score == 0 {
+		return s.needs[0].scores
+	}
+	merged, lifted := s.row(), s.row()
+	var leaders []uint32
+	for _, n := range s.needs {
+		if len(n.pool) == 0 {
+			continue
+		}
+		// Half way, since a weak need is often only an aside.
+		n.lift = float32(math.Sqrt(float64(strongest.score / n.pool[0].score)))
+		f32.Scale(lifted, n.scores, n.lift)
+		// Scores are never negative, so their bits are in the same order, and
+		// whole numbers are compared without a branch.
+		for doc, score := range lifted {
+			merged[doc] = math.Float32frombits(max(math.Float32bits(merged[doc]), math.Float32bits(score)))
+		}
+		if !slices.Contains(leaders, n.pool[0].doc) {
+			leaders = append(leaders, n.pool[0].doc)
+		}
+	}
+	// However many skills answer one need, each other need keeps a place.
+	ahead := s.view.best(merged, max(2, podium+1-len(leaders)))
+	bar := above(ahead[len(ahead)-1].score)
+	for _, doc := range leaders {
+		merged[doc] = max(merged[doc], bar)
+	}
+	merged[strongest.doc] = max(merged[strongest.doc], above(bar))
+	return merged
+}
+
+func above(score float32) float32 { return math.Nextafter32(score, math.MaxFloat32) }
+
+// best returns, in order, up to n of the documents with the highest scores
+// above zero.
+func (v *view) best(scores []float32, n int) []scored {
+	order := func(a, b scored) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return v.compare(a.doc, b.doc)
+	}
+	kept := make([]scored, 0, min(2*n, len(scores)))
+	last := scored{score: above(0)}
+	full := false
+	for doc, score := range scores {
+		if score < last.score || full && order(scored{uint32(doc), score}, last) > 0 {
+			continue
+		}
+		if kept = append(kept, scored{uint32(doc), score}); len(kept) == 2*n {
+			slices.SortFunc(kept, order)
+			kept, last, full = kept[:n], kept[n-1], true
+		}
+	}
+	slices.SortFunc(kept, order)
+	return first(kept, n)
+}
+
+// ranked yields every document with a score, best first. It sorts only a few
+// times as many as are taken, starting with those already known to be best.
+func (v *view) ranked(scores []float32, known []scored) iter.Seq[scored] {
+	return func(yield func(scored) bool) {
+		batch, done := known, 0
+		for size := poolSize; ; size *= 8 {
+			if size > poolSize || known == nil {
+				batch = v.best(scores, size)
+			}
+			for _, next := range batch[done:] {
+				if !yield(next) {
+					return
+				}
+			}
+			if done = len(batch); done < size {
+				return
+			}
+		}
+	}
+}

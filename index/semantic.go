@@ -1,0 +1,179 @@
+package index
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/tphakala/simd/f32"
+
+	"a2aregistry/internal/embed"
+	"a2aregistry/store"
+)
+
+const (
+	// The waits between attempts to load the model or to embed with it.
+	firstRetry = time.Second
+	lastRetry  = 5 * time.Minute
+	// queryTimeout is how long a search waits for a model behind a URL.
+	queryTimeout = 5 * time.Second
+	// After a failure, searches go by keyword for this long without waiting.
+	queryRest = 10 * time.Second
+	// unrelatedCosine is what unrelated texts score at most, on average, under
+	// the model that ranking was tuned with.
+	unrelatedCosine = 0.1
+)
+
+// semantic is the model and the work of giving each skill a vector.
+type semantic struct {
+	load  func(context.Context) (Model, error)
+	db    *store.DB
+	log   *slog.Logger
+	retry time.Duration
+
+	space   atomic.Pointer[space]
+	failure atomic.Pointer[string]
+	// epoch counts the batches of vectors given to skills.
+	epoch atomic.Uint64
+	// searches lets background work notice that it is in the way.
+	searches  atomic.Uint64
+	restUntil atomic.Int64
+	changed   chan struct{}
+}
+
+// space is a loaded model.
+type space struct {
+	Model
+	dimensions int
+	// offset is how much higher than usual the model scores unrelated texts.
+	offset float32
+}
+
+// similarity puts a cosine on one scale for all models. Some use the whole
+// range, and some score even unrelated texts above 0.7.
+func (sp *space) similarity(cosine float32) float32 { return (cosine - sp.offset) / (1 - sp.offset) }
+
+func newSemantic(cfg Config, log *slog.Logger) *semantic {
+	return &semantic{load: cfg.LoadModel, db: cfg.DB, log: log, retry: firstRetry, changed: make(chan struct{}, 1)}
+}
+
+func (m *semantic) wake() {
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (m *semantic) status(v *view) Status {
+	if m.load == nil {
+		return Status{Semantic: Off}
+	}
+	status := Status{Semantic: Loading}
+	if failure := m.failure.Load(); failure != nil {
+		status.Semantic, status.Error = Failed, *failure
+	}
+	sp := m.space.Load()
+	switch {
+	case v == nil:
+	case sp != nil:
+		status.Semantic, status.Model = Ready, sp.ID()
+		status.Pending = v.vectors(m.epoch.Load(), sp.dimensions).missing
+	case status.Semantic == Loading:
+		status.Pending = v.live
+	}
+	return status
+}
+
+// run loads the model and then keeps every skill embedded.
+func (m *semantic) run(ctx context.Context, current func() *view) {
+	if m.load == nil || !m.persist(ctx, "loading the embedding model", m.open) {
+		return
+	}
+	sweep := time.NewTicker(sweepInterval)
+	defer sweep.Stop()
+	for m.persist(ctx, "embedding skills", func(ctx context.Context) error { return m.fill(ctx, current()) }) {
+		select {
+		case <-ctx.Done():
+		case <-m.changed:
+		case now := <-sweep.C:
+			if err := m.sweep(ctx, current(), now); err != nil && ctx.Err() == nil {
+				m.log.Warn("removing unused vectors failed", "error", err)
+			}
+		}
+	}
+}
+
+// persist repeats work until it succeeds, and returns false if ctx ends first.
+func (m *semantic) persist(ctx context.Context, what string, work func(context.Context) error) bool {
+	for wait := m.retry; ; wait = min(2*wait, lastRetry) {
+		err := work(ctx)
+		if ctx.Err() != nil {
+			return false
+		}
+		if err == nil {
+			m.failure.Store(nil)
+			return true
+		}
+		m.failure.Store(new(err.Error()))
+		m.log.Warn(what+" failed; keyword search still works", "error", err, "retryIn", wait)
+		sleep(ctx, wait)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// open loads the model, and learns what it makes of unrelated texts.
+func (m *semantic) open(ctx context.Context) error {
+	model, err := m.load(ctx)
+	if err != nil {
+		return err
+	}
+	requests, err := model.Embed(ctx, embed.Query, []string{
+		"Will it snow in Oslo tomorrow?", "I need a recipe for lentil soup", "Who won the match last night?", "Fix the bug in my compiler",
+	})
+	if err != nil {
+		return err
+	}
+	skills, err := model.Embed(ctx, embed.Document, []string{
+		"Payroll: Calculate wages and taxes", "Dentist: Book an appointment", "Freight: Track shipping containers", "Poetry: Write a sonnet",
+	})
+	if err != nil {
+		return err
+	}
+	var mean float32
+	for _, request := range requests {
+		for _, skill := range skills {
+			mean += f32.DotProduct(request, skill) / float32(len(requests)*len(skills))
+		}
+	}
+	m.failure.Store(nil)
+	m.space.Store(&space{model, len(requests[0]), max(0, (mean-unrelatedCosine)/(1-unrelatedCosine))})
+	m.log.Info("search by meaning is ready", "model", model.ID())
+	return nil
+}
+
+// embedQuery returns no space if the search has to go by keywords alone.
+func (m *semantic) embedQuery(ctx context.Context, texts []string) (*space, [][]float32) {
+	sp := m.space.Load()
+	if sp == nil || time.Now().UnixNano() < m.restUntil.Load() {
+		return nil, nil
+	}
+	m.searches.Add(1)
+	limited, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	vectors, err := sp.Embed(limited, embed.Query, texts)
+	if err == nil {
+		return sp, vectors
+	}
+	if ctx.Err() == nil {
+		m.restUntil.Store(time.Now().Add(queryRest).UnixNano())
+		m.log.Warn("embedding a request failed; searching by keyword", "error", err, "for", queryRest)
+	}
+	return nil, nil
+}
