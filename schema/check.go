@@ -3,7 +3,6 @@ package schema
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"sync"
 
@@ -41,12 +40,6 @@ func Compile(raw []byte) (*Schema, error) {
 	doc, err := parse(raw, rootURL)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is unusable: %w", err)
-	}
-	// A dialect of the publisher's own would have to be fetched.
-	if root, ok := doc.root.(map[string]any); ok {
-		if dialect, ok := urlAt(root, "$schema", &url.URL{}); ok && !isMetaschema(dialect) {
-			delete(root, "$schema")
-		}
 	}
 	s, err := compile(doc, jsonschema.Draft2020)
 	if err == nil {

@@ -19,7 +19,11 @@ const (
 	// rarely a hundredth of it.
 	MaxBytes = 256 << 10
 	// maxSubschemas bounds compiling, which is quadratic in their number.
-	maxSubschemas = 2000
+	maxSubschemas = 3000
+	// maxPointerBytes and maxIDBytes bound the location that each subschema
+	// repeats. The second is for all the $id values together, as they nest.
+	maxPointerBytes = 2 << 10
+	maxIDBytes      = 16 << 10
 	// rootURL stands for a schema that does not say where it lives.
 	rootURL = "schema:///"
 )
@@ -31,8 +35,8 @@ type document struct {
 	targets map[string]any
 	refs    []reference
 	// dynamicAnchors are the pointers of subschemas that only validation finds.
-	dynamicAnchors []string
-	subschemas     int
+	dynamicAnchors      []string
+	subschemas, idBytes int
 }
 
 // reference is a subschema with a $ref, and the absolute URL that it names.
@@ -60,29 +64,61 @@ func parse(raw []byte, location string) (*document, error) {
 		return nil, err
 	}
 	d := &document{root: root, targets: map[string]any{withoutFragment(base): root}}
-	d.index(root, base, "")
-	if d.subschemas > maxSubschemas {
-		return nil, fmt.Errorf("it has more than the limit of %d subschemas", maxSubschemas)
+	if err := d.survey(root, ""); err != nil {
+		return nil, err
 	}
+	d.index(root, base)
 	return d, nil
 }
 
-func (d *document) index(v any, base *url.URL, pointer string) {
+// survey checks the limits on everything that could be a subschema, since a
+// reference can make one of any object, even an example.
+func (d *document) survey(v any, pointer string) error {
 	switch v := v.(type) {
 	case bool:
 		d.subschemas++
 	case []any:
 		for i, item := range v {
-			d.index(item, base, pointer+"/"+strconv.Itoa(i))
+			if err := d.survey(item, pointer+"/"+strconv.Itoa(i)); err != nil {
+				return err
+			}
 		}
 	case map[string]any:
-		if d.subschemas++; d.subschemas <= maxSubschemas {
-			d.indexObject(v, base, pointer)
+		d.subschemas++
+		if _, ok := v["$dynamicAnchor"].(string); ok {
+			d.dynamicAnchors = append(d.dynamicAnchors, pointer)
+		}
+		if id, ok := v["$id"].(string); ok {
+			if d.idBytes += len(id); d.idBytes > maxIDBytes {
+				return fmt.Errorf("its $id values are longer than the limit of %d bytes", maxIDBytes)
+			}
+		}
+		for name, member := range v {
+			if err := d.survey(member, pointer+"/"+escapeToken(name)); err != nil {
+				return err
+			}
 		}
 	}
+	if len(pointer) > maxPointerBytes {
+		return fmt.Errorf("it has a path longer than the limit of %d bytes", maxPointerBytes)
+	}
+	if d.subschemas > maxSubschemas {
+		return fmt.Errorf("it has more than the limit of %d subschemas", maxSubschemas)
+	}
+	return nil
 }
 
-func (d *document) indexObject(node map[string]any, base *url.URL, pointer string) {
+// index records the resources, anchors and references in a subschema.
+func (d *document) index(v any, base *url.URL) {
+	if list, ok := v.([]any); ok {
+		for _, item := range list {
+			d.index(item, base)
+		}
+	}
+	node, ok := v.(map[string]any)
+	if !ok {
+		return
+	}
 	if id, ok := urlAt(node, "$id", base); ok {
 		base = id
 		d.targets[id.String()] = node
@@ -90,25 +126,24 @@ func (d *document) indexObject(node map[string]any, base *url.URL, pointer strin
 	if target, ok := urlAt(node, "$ref", base); ok {
 		d.refs = append(d.refs, reference{node, target})
 	}
+	// A dialect of the publisher's own would have to be fetched.
+	if dialect, ok := urlAt(node, "$schema", base); ok && !isMetaschema(dialect) {
+		delete(node, "$schema")
+	}
 	for _, keyword := range sortedKeys(node) {
 		switch value := node[keyword]; keyword {
 		case "$anchor", "$dynamicAnchor":
 			name, _ := value.(string)
 			d.targets[withoutFragment(base)+"#"+name] = node
-			if keyword == "$dynamicAnchor" {
-				d.dynamicAnchors = append(d.dynamicAnchors, pointer)
-			}
 		case "const", "enum", "default", "example", "examples":
 			// Data, in which "$ref" is a name like any other.
 		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
 			named, _ := value.(map[string]any)
 			for _, name := range sortedKeys(named) {
-				d.index(named[name], base, pointer+"/"+keyword+"/"+escapeToken(name))
+				d.index(named[name], base)
 			}
 		default:
-			if _, flag := value.(bool); !flag {
-				d.index(value, base, pointer+"/"+escapeToken(keyword))
-			}
+			d.index(value, base)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,8 +79,8 @@ func (c *comparison) fillVariant(path string, out, in *shape) ([]string, *Mismat
 	if len(out.types) > 0 && !slices.ContainsFunc(out.types, fits) {
 		return nil, &Mismatch{path, fmt.Sprintf("got %s, want %s", strings.Join(out.types, " or "), strings.Join(in.types, " or "))}
 	}
-	if out.items != nil && in.items != nil {
-		return c.fill(path+"[]", out.items, in.items)
+	if in.items != nil && (out.items != nil || len(out.properties) == 0) {
+		return c.fill(path+"[]", cmp.Or(out.items, &shape{}), in.items)
 	}
 	byKey := map[string]*shape{}
 	for _, name := range sortedKeys(out.properties) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // maxLinks bounds the fetches that one schema can cause.
@@ -59,10 +60,10 @@ func Bundle(raw []byte, location string, fetch func(url string) ([]byte, error))
 	if len(linked) == 0 {
 		return raw, warnings
 	}
-	// The wrapper makes a compound document of draft 2020-12, in which each
-	// resource keeps its own dialect and base URL.
+	// The wrapper makes a compound document, in which each resource keeps its
+	// own dialect and base URL. Its keywords mean the same in every draft.
 	linked[location] = doc.asResource(location)
-	bundle, err := json.Marshal(map[string]any{"$ref": location, "$defs": linked})
+	bundle, err := json.Marshal(map[string]any{"allOf": []any{map[string]any{"$ref": location}}, "definitions": linked})
 	if err != nil {
 		return raw, append(warnings, "the linked schemas are left out: "+err.Error())
 	}
@@ -119,7 +120,7 @@ func (d *document) asResource(location string) map[string]any {
 		delete(root, "$ref")
 	}
 	root["$id"] = location
-	if _, draft4 := root["id"].(string); draft4 || root["$schema"] == "http://json-schema.org/draft-04/schema#" {
+	if dialect, _ := root["$schema"].(string); strings.Contains(dialect, "draft-04") {
 		root["id"] = location
 	}
 	return root

@@ -47,6 +47,8 @@ func mismatchOf(failure *jsonschema.ValidationError, payload any) *Mismatch {
 		return &Mismatch{clip(join(path, slices.Min(fault.Properties))), "not allowed"}
 	case *kind.FalseSchema:
 		return &Mismatch{clip(path), "not allowed"}
+	case *kind.PropertyNames:
+		return &Mismatch{Problem: clip("no field may be named " + fault.Property)}
 	case *kind.RefCycle:
 		return &Mismatch{clip(path), "the schema refers to itself without end"}
 	// The validator's own words for these two quote the payload.
@@ -71,6 +73,8 @@ func blame(failure *jsonschema.ValidationError) (leaf *jsonschema.ValidationErro
 	case *kind.Const:
 		return failure, wrongAlternative
 	case *kind.PropertyNames:
+		// The validator goes on to overwrite this one's location.
+		failure.InstanceLocation = nil
 		return failure, 1
 	case *kind.AnyOf, *kind.OneOf:
 		choice = true
