@@ -113,6 +113,11 @@ func (d *document) asResource(location string) map[string]any {
 		}
 		ref.node["$ref"] = target
 	}
+	for id, target := range d.targets {
+		if resource, ok := target.(map[string]any); ok && !strings.Contains(id, "#") {
+			resource["$id"] = id // It was relative to the old name.
+		}
+	}
 	// Before draft 2019-09, $ref hides its siblings, $id among them.
 	if ref, ok := root["$ref"]; ok {
 		parts, _ := root["allOf"].([]any)

@@ -72,6 +72,10 @@ func TestABundleWorksWithoutItsLinks(t *testing.T) {
 		"a tuple with no dialect": {`{"$ref": "/a"}`, map[string]string{
 			"a": `{"items": [{}], "properties": {"address": {"properties": {"zip": {"type": "string"}}}}}`,
 		}},
+		"a relative $id below another name": {`{"$ref": "/a"}`, map[string]string{
+			"a": `{"$id": "https://old.example/a", "properties": {"address": {"$ref": "b"}},
+				"$defs": {"b": {"$id": "b", "properties": {"zip": {"type": "string"}}}}}`,
+		}},
 		"draft 4": {`{"$ref": "/a"}`, map[string]string{
 			"a": `{"$schema": "http://json-schema.org/draft-04/schema", "minimum": 0, "exclusiveMinimum": true,
 				"properties": {"address": {"properties": {"zip": {"type": "string"}}}}}`,

@@ -3,14 +3,10 @@ package embed
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"hash"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/blevesearch/mmap-go"
@@ -22,22 +18,22 @@ import (
 
 // The files of a model, as sentence-transformers saves one.
 const (
-	weightsFile   = "model.safetensors"
-	tokenizerFile = "tokenizer.json"
-	configFile    = "config.json"
-	modulesFile   = "modules.json"
-	poolingFile   = "1_Pooling/config.json"
-	sequenceFile  = "sentence_bert_config.json"
-	promptsFile   = "config_sentence_transformers.json"
+	weightsFile         = "model.safetensors"
+	tokenizerFile       = "tokenizer.json"
+	configFile          = "config.json"
+	modulesFile         = "modules.json"
+	poolingFile         = "1_Pooling/config.json"
+	sequenceFile        = "sentence_bert_config.json"
+	tokenizerConfigFile = "tokenizer_config.json"
+	promptsFile         = "config_sentence_transformers.json"
 )
-
-var e5Name = regexp.MustCompile(`(?i)\be5-`)
 
 func modelFiles() []hub.File {
 	return []hub.File{
 		{Path: configFile}, {Path: tokenizerFile}, {Path: weightsFile},
 		{Path: modulesFile, Optional: true}, {Path: poolingFile, Optional: true},
 		{Path: sequenceFile, Optional: true}, {Path: promptsFile, Optional: true},
+		{Path: tokenizerConfigFile, Optional: true},
 	}
 }
 
@@ -48,58 +44,6 @@ func checkFolder(dir string) error {
 		}
 	}
 	return nil
-}
-
-// settings gathers the keys of a model's small JSON files. All that can change
-// a vector is here, or in the tokenizer, or in the weights.
-type settings struct {
-	bert.Config
-	MaxTokens int  `json:"max_seq_length"`
-	Lowercase bool `json:"do_lower_case"`
-	PoolMean  bool `json:"pooling_mode_mean_tokens"`
-	PoolFirst bool `json:"pooling_mode_cls_token"`
-	// Pooling replaces the two flags in newer folders.
-	Pooling string `json:"pooling_mode"`
-	Prompts struct{ Query, Document, Passage string }
-}
-
-func readSettings(dir string) (settings, error) {
-	s := settings{PoolMean: true}
-	var modules []struct{ Type string }
-	for name, into := range map[string]any{configFile: &s, poolingFile: &s, sequenceFile: &s, promptsFile: &s, modulesFile: &modules} {
-		raw, err := os.ReadFile(filepath.Join(dir, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			err = json.Unmarshal(raw, into)
-		}
-		if err != nil {
-			return s, fmt.Errorf("read %s: %w", name, err)
-		}
-	}
-	for _, module := range modules {
-		if kind := filepath.Ext(module.Type); kind != ".Transformer" && kind != ".Pooling" && kind != ".Normalize" {
-			return s, fmt.Errorf("the module %s is not supported; serve this model behind a URL", module.Type)
-		}
-	}
-	if s.Pooling != "" {
-		s.PoolMean, s.PoolFirst, s.Pooling = s.Pooling == "mean", s.Pooling == "cls", ""
-	}
-	if s.PoolMean == s.PoolFirst {
-		return s, errors.New("only mean and first-token pooling are supported; serve this model behind a URL")
-	}
-	if s.MaxTokens <= 0 || s.MaxTokens > s.Positions {
-		s.MaxTokens = s.Positions
-	}
-	if s.Prompts.Document == "" {
-		s.Prompts.Document = s.Prompts.Passage
-	}
-	// The E5 models need prompts, but say so only in their README.
-	if s.Prompts.Query == "" && e5Name.MatchString(filepath.Base(dir)) {
-		s.Prompts.Query, s.Prompts.Document = "query: ", "passage: "
-	}
-	return s, nil
 }
 
 // local is a model that runs in this process.
@@ -124,10 +68,10 @@ func openFolder(dir string) (*Model, error) {
 	}
 	identity := sha256.New()
 	fmt.Fprintf(identity, "%v\n%s", s, raw)
-	if l.encoder, err = loadEncoder(filepath.Join(dir, weightsFile), s.Config, identity); err != nil {
+	if l.encoder, err = loadEncoder(filepath.Join(dir, weightsFile), s.config, identity); err != nil {
 		return nil, err
 	}
-	return &Model{id: fmt.Sprintf("bert-%x", identity.Sum(nil)[:12]), dimensions: s.Width, encode: l.encode}, nil
+	return &Model{id: fmt.Sprintf("bert-%x", identity.Sum(nil)[:12]), dimensions: s.config.Width, encode: l.encode}, nil
 }
 
 // loadEncoder maps the weights instead of reading them, because most of the
@@ -148,23 +92,16 @@ func loadEncoder(path string, config bert.Config, identity hash.Hash) (*bert.Enc
 }
 
 func (l *local) encode(ctx context.Context, role Role, texts []string) ([][]float32, error) {
-	prompt, pooling := l.Prompts.Query, bert.Mean
-	if role == Document {
-		prompt = l.Prompts.Document
-	}
-	if l.PoolFirst {
-		pooling = bert.First
-	}
 	vectors := make([][]float32, len(texts))
 	for i, text := range texts {
-		if text = prompt + text; l.Lowercase {
+		if text = l.prompts[role] + text; l.lowercase {
 			text = strings.ToLower(text)
 		}
-		ids, err := l.tokenizer.Encode(text, l.MaxTokens)
+		ids, err := l.tokenizer.Encode(text, l.maxTokens)
 		if err != nil {
 			return nil, err
 		}
-		if vectors[i], err = l.encoder.Encode(ctx, ids, pooling); err != nil {
+		if vectors[i], err = l.encoder.Encode(ctx, ids, l.pooling); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nlpodyssey/safetensors"
+	"github.com/tphakala/simd/f32"
 
 	"a2aregistry/internal/embed"
 	"a2aregistry/internal/embed/bert"
@@ -75,12 +76,9 @@ func Folder(t testing.TB, synonyms ...[]string) string {
 	return dir
 }
 
-// silentTokens are the first ones of the vocabulary, which carry no meaning.
-const silentTokens = 3
-
 func vocabulary(synonyms [][]string) (vocab map[string]int, size int) {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
-	vocab, size = map[string]int{"[UNK]": 0, "[CLS]": 1, "[SEP]": 2}, silentTokens
+	vocab, size = map[string]int{"[UNK]": 0, "[CLS]": 1, "[SEP]": 2}, 3
 	add := func(tokens ...string) {
 		for _, token := range tokens {
 			vocab[token] = size
@@ -100,10 +98,10 @@ func vocabulary(synonyms [][]string) (vocab map[string]int, size int) {
 }
 
 func weights(c bert.Config) ([]byte, error) {
+	const wordsTensor = "embeddings.word_embeddings.weight"
 	random := rand.New(rand.NewPCG(1, 2))
 	tensors := map[string]safetensors.TensorView{}
-	// add makes a tensor and returns its bytes.
-	add := func(name string, mean, spread float64, shape ...int) []byte {
+	add := func(name string, mean, spread float64, shape ...int) {
 		count, dimensions := 1, make([]uint64, len(shape))
 		for i, size := range shape {
 			count, dimensions[i] = count*size, uint64(size)
@@ -112,10 +110,13 @@ func weights(c bert.Config) ([]byte, error) {
 		for i := range values {
 			values[i] = float32(mean + spread*random.NormFloat64())
 		}
+		if name == wordsTensor {
+			// [CLS] and [SEP] cancel out, or they would make all short texts alike.
+			f32.Neg(values[c.Width:][:c.Width], values[2*c.Width:][:c.Width])
+		}
 		// Neither call can fail, as the data is made to fit the shape.
 		data, _ := binary.Append(nil, binary.LittleEndian, values)
 		tensors[name], _ = safetensors.NewTensorView(safetensors.F32, dimensions, data)
-		return data
 	}
 	const layer = "encoder.layer.0."
 	dense := func(name string, outputs, inputs int) {
@@ -133,7 +134,6 @@ func weights(c bert.Config) ([]byte, error) {
 	}
 	add("embeddings.position_embeddings.weight", 0, 0.02, c.Positions, c.Width)
 	add("embeddings.token_type_embeddings.weight", 0, 0, c.Segments, c.Width)
-	words := add("embeddings.word_embeddings.weight", 0, 1, c.Vocabulary, c.Width)
-	clear(words[:silentTokens*len(words)/c.Vocabulary])
+	add(wordsTensor, 0, 1, c.Vocabulary, c.Width)
 	return safetensors.Serialize(tensors, nil)
 }
