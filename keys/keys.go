@@ -3,6 +3,7 @@
 package keys
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,14 +12,15 @@ import (
 	"slices"
 	"strings"
 
+	"a2aregistry/internal/outbound"
 	"a2aregistry/verify"
 )
 
 // WellKnownPath is where an origin keeps its keys unless a jku says otherwise.
 const WellKnownPath = "/.well-known/jwks.json"
 
-// maxHints bounds the fetches that one card can cause. A rotation may move the
-// key set, which makes two.
+// maxHints bounds the fetches that one card can cause. A rotation that moves
+// the key set needs two.
 const maxHints = 4
 
 // ErrNotFound is what a Fetch wraps when the server says that there is no such document.
@@ -60,26 +62,28 @@ func Find(ctx context.Context, fetch Fetch, q Query) Found {
 	if len(q.Listed) > 0 {
 		return Found{Set: q.Listed, Complete: true}
 	}
-	var found Found
-	var locations []string
-	locations, found.foreign = q.locations()
+	locations, foreign := q.locations()
+	found := Found{foreign: foreign}
 	var missing []string
-	for _, location := range locations {
-		set, err := fetchSet(ctx, fetch, location)
+	fetched := false
+	for _, l := range locations {
+		set, err := fetchSet(ctx, fetch, l.url)
 		switch {
+		case err == nil:
+			found.Set, fetched = append(found.Set, set...), true
+		case !l.needed:
+			// Many sites answer every unknown path with a page or a 403.
 		case errors.Is(err, ErrNotFound):
-			missing = append(missing, location)
-		case err != nil:
-			found.failed = true
-			found.Err = cmp.Or(found.Err, fmt.Errorf("%.200s: %w", location, err))
+			missing = append(missing, l.url)
 		default:
-			found.Set, found.Complete = append(found.Set, set...), true
+			found.failed = true
+			found.Err = cmp.Or(found.Err, fmt.Errorf("%.200s: %w", l.url, err))
 		}
 	}
-	if !found.Complete && !found.failed {
+	if !fetched && !found.failed {
 		found.Err = fmt.Errorf("there is no key set at %.400s; publish one there", strings.Join(missing, " or "))
 	}
-	found.Complete = found.Complete && !found.failed
+	found.Complete = found.Err == nil
 	return found
 }
 
@@ -91,25 +95,36 @@ func fetchSet(ctx context.Context, fetch Fetch, location string) (verify.KeySet,
 	return verify.ParseKeySet(raw)
 }
 
-// locations lists the URLs to ask, and a jku that is on no trusted origin.
-func (q Query) locations() (locations []string, foreign string) {
-	var origins []string
-	for _, address := range []string{q.CardURL, q.Origin} {
-		if o := origin(address); o != "" && !slices.Contains(origins, o) {
-			origins = append(origins, o)
-			locations = append(locations, o+WellKnownPath)
+// location is a place to ask for keys. It is needed unless every signature names another.
+type location struct {
+	url    string
+	needed bool
+}
+
+// locations lists the places to ask, and a jku that is on no trusted origin.
+func (q Query) locations() (locations []location, foreign string) {
+	add := func(url string, needed bool) {
+		if !slices.ContainsFunc(locations, func(l location) bool { return l.url == url }) {
+			locations = append(locations, location{url, needed})
 		}
 	}
-	for _, raw := range [][]byte{q.Card, q.Live} {
-		hints := verify.KeyURLs(raw)
-		for _, hint := range hints[:min(len(hints), maxHints)] {
-			u, err := url.Parse(hint)
-			if err != nil || !slices.Contains(origins, origin(hint)) {
-				foreign = cmp.Or(foreign, hint)
-			} else if location := origin(hint) + u.RequestURI(); !slices.Contains(locations, location) {
-				locations = append(locations, location)
-			}
+	origins := slices.DeleteFunc([]string{origin(q.CardURL), origin(q.Origin)}, func(o string) bool { return o == "" })
+	hints := verify.Hints(q.Card)
+	if !bytes.Equal(q.Live, q.Card) {
+		hints = append(verify.Hints(q.Live), hints...) // first, so that a new card cannot crowd them out
+	}
+	wellKnownNeeded := len(hints) == 0
+	for _, hint := range hints {
+		u, err := url.Parse(hint.URL)
+		switch {
+		case err != nil || !slices.Contains(origins, origin(hint.URL)):
+			foreign, wellKnownNeeded = cmp.Or(foreign, hint.URL), true
+		case len(locations) < maxHints:
+			add(origin(hint.URL)+u.RequestURI(), true)
 		}
+	}
+	for _, o := range origins {
+		add(o+WellKnownPath, wellKnownNeeded)
 	}
 	return locations, foreign
 }
@@ -117,21 +132,17 @@ func (q Query) locations() (locations []string, foreign string) {
 // origin returns a web address's scheme, host and port in one spelling, or "".
 func origin(address string) string {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.User != nil {
+	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "https" && u.Scheme != "http") {
 		return ""
 	}
-	defaultPort, web := map[string]string{"https": ":443", "http": ":80"}[u.Scheme]
-	if !web {
-		return ""
-	}
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+	return outbound.Origin(u)
 }
 
 // Verify judges a card by the keys that were found. A failed fetch is never
 // held against the card: the key that signed it may be the one that is missing.
 func (f Found) Verify(raw []byte) verify.Result {
 	result := verify.Card(raw, f.Set)
-	if result.Verdict == verify.Invalid && f.failed && !verify.HasKeyFor(raw, f.Set) {
+	if result.Verdict == verify.Invalid && f.failed && !f.hasKeyFor(raw) {
 		result = verify.Card(raw, nil)
 	}
 	if result.Reason == verify.NoKeys {
@@ -141,4 +152,10 @@ func (f Found) Verify(raw []byte) verify.Result {
 		result.Reason += fmt.Sprintf(" (the jku %.200q was not followed, because keys must be on the card's own origin)", f.foreign)
 	}
 	return result
+}
+
+func (f Found) hasKeyFor(raw []byte) bool {
+	return slices.ContainsFunc(verify.Hints(raw), func(hint verify.Hint) bool {
+		return hint.KeyID != "" && slices.ContainsFunc(f.Set, func(k verify.Key) bool { return k.ID == hint.KeyID })
+	})
 }

@@ -184,3 +184,28 @@ func algorithm(name string) jwa.SignatureAlgorithm {
 	}
 	return jwa.SignatureAlgorithm(name)
 }
+
+// AddKey returns a key set's JSON with one more key. Everything else in it
+// stays, including keys that serve other purposes.
+func AddKey(raw []byte, key Key) ([]byte, error) {
+	if _, err := ParseKeySet(raw); err != nil {
+		return nil, err
+	}
+	set, err := jsontree.Parse(raw)
+	if err != nil {
+		return nil, err
+	}
+	added, err := jsontree.Parse(key.jwk)
+	if err != nil {
+		return nil, err
+	}
+	root := set.Root
+	if root.Get("kty") != nil {
+		root = jsontree.NewObject("", &node{Kind: jsontree.Array, Name: "keys", Children: []*node{root}})
+	}
+	list := root.Get("keys")
+	if len(list.Children) >= MaxKeys {
+		return nil, fmt.Errorf("the key set is at its limit of %d keys; remove those that are retired", MaxKeys)
+	}
+	return format(root.Set(list.With(append(list.Children, added.Root)...)))
+}

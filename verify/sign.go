@@ -14,26 +14,18 @@ import (
 )
 
 // Sign returns the card, indented, with this key's signatures in place of any
-// that it had made before. There is one for each distinct payload that the
-// SDKs build. Other keys' signatures stay. keyURL, if set, becomes the jku.
+// that it had made before: one for each distinct payload that the SDKs build.
+// Other keys' signatures follow them. keyURL, if set, becomes the jku.
 func (s *Signer) Sign(raw []byte, keyURL string) ([]byte, error) {
-	doc, err := card.Decode(raw)
+	root, err := decodeUnambiguous(raw)
 	if err != nil {
 		return nil, err
 	}
-	if doc.Duplicate != "" {
-		return nil, fmt.Errorf("the card is ambiguous: %.200q occurs twice; remove one", doc.Duplicate)
-	}
-	content := doc.Root.Without("signatures")
-	list := &node{Kind: jsontree.Array, Name: "signatures"}
-	for _, entry := range doc.Root.Get("signatures").Items() {
-		if parseJWS(entry).keyID != s.key.ID {
-			list.Children = append(list.Children, entry)
-		}
-	}
+	content := root.Without("signatures")
+	var entries []*node
 	var signed [][]byte
-	for _, f := range []form{asServed, v1Pruned, v1PrunedPy, v03PrunedPy} {
-		p, err := f.build(content, len(raw))
+	for _, c := range clients {
+		p, err := c.form.build(content, len(raw))
 		if err != nil || slices.ContainsFunc(signed, func(b []byte) bool { return bytes.Equal(b, p.bytes) }) {
 			continue
 		}
@@ -41,13 +33,54 @@ func (s *Signer) Sign(raw []byte, keyURL string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		signed, list.Children = append(signed, p.bytes), append(list.Children, entry)
+		signed, entries = append(signed, p.bytes), append(entries, entry)
 	}
-	var out bytes.Buffer
-	if err := json.Indent(&out, content.Set(list).Append(nil, jsontree.Verbatim), "", "  "); err != nil {
-		return nil, fmt.Errorf("writing the signed card: %w", err)
+	for _, entry := range root.Get("signatures").Items() {
+		if parseJWS(entry).keyID != s.key.ID {
+			entries = append(entries, entry)
+		}
 	}
-	return append(out.Bytes(), '\n'), nil
+	if len(entries) > MaxSignatures {
+		return nil, fmt.Errorf("the card would have %d signatures, and the limit is %d; remove those of keys that are retired", len(entries), MaxSignatures)
+	}
+	return format(content.Set(&node{Kind: jsontree.Array, Name: "signatures", Children: entries}))
+}
+
+// Unsign returns the card without its signatures.
+func Unsign(raw []byte) ([]byte, error) {
+	root, err := decodeUnambiguous(raw)
+	if err != nil {
+		return nil, err
+	}
+	content, _, _ := split(root)
+	return format(content)
+}
+
+func decodeUnambiguous(raw []byte) (*node, error) {
+	doc, err := card.Decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	if doc.Duplicate != "" {
+		return nil, fmt.Errorf("the card is ambiguous: %.200q occurs twice; remove one", doc.Duplicate)
+	}
+	return doc.Root, nil
+}
+
+// format indents a card, unless that would take it past the size that can be read back.
+func format(root *node) ([]byte, error) {
+	compact := root.Append(nil, jsontree.Verbatim)
+	if len(compact) > card.MaxBytes {
+		return nil, fmt.Errorf("with its signatures the card is larger than the limit of %d MiB", card.MaxBytes>>20)
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, compact, "", "  "); err != nil {
+		return nil, fmt.Errorf("writing the card: %w", err)
+	}
+	if indented.Len() >= card.MaxBytes {
+		return compact, nil
+	}
+	return append(indented.Bytes(), '\n'), nil
 }
 
 func (s *Signer) entry(p *payload, keyURL string) (*node, error) {

@@ -15,7 +15,7 @@ import (
 )
 
 // MaxSignatures is how many of a card's signatures are examined. Signing for
-// every SDK takes up to five, and a key rotation doubles that. Further ones are
+// every SDK takes up to six, and a key rotation doubles that. Further ones are
 // ignored rather than refused, since one SDK appends another on each request.
 const MaxSignatures = 32
 
@@ -45,7 +45,8 @@ func split(root *node) (content *node, signatures []signature, signed bool) {
 			signatures = append(signatures, parseJWS(entry))
 		}
 	}
-	return content, signatures, !list.Blank() || !single.Blank() || !root.Get("attestations").Blank() && root.Get("agentCard") != nil
+	sigstore := root.Get("agentCard") != nil && !root.Get("attestations").Blank()
+	return content, signatures, !list.Blank() || !single.Blank() || sigstore
 }
 
 // parseJWS reads only the protected header, and from it no key material.
@@ -123,30 +124,25 @@ func (s signature) verifies(p *payload, key Key) bool {
 	return err == nil && verifier.Verify(s.input(p), s.value, key.public) == nil
 }
 
-// KeyURLs returns the distinct jku values of a card's signatures. The card
-// chose them, so they are only hints until their origin has been checked.
-func KeyURLs(raw []byte) []string {
-	var urls []string
-	for _, s := range signaturesOf(raw) {
-		if s.err == nil && s.jku != "" && !slices.Contains(urls, s.jku) {
-			urls = append(urls, s.jku)
-		}
-	}
-	return urls
+// Hint is what a signature says about its key. The card chose it, so it proves nothing.
+type Hint struct {
+	KeyID string
+	// URL is the jku, if there is one.
+	URL string
 }
 
-// HasKeyFor reports whether the set holds a key that one of the card's signatures names.
-func HasKeyFor(raw []byte, keys KeySet) bool {
-	return slices.ContainsFunc(signaturesOf(raw), func(s signature) bool {
-		return slices.ContainsFunc(keys, func(k Key) bool { return s.keyID != "" && k.ID == s.keyID })
-	})
-}
-
-func signaturesOf(raw []byte) []signature {
+// Hints returns the distinct hints of a card's well-formed signatures.
+func Hints(raw []byte) []Hint {
 	doc, err := card.Decode(raw)
 	if err != nil {
 		return nil
 	}
+	var hints []Hint
 	_, signatures, _ := split(doc.Root)
-	return signatures
+	for _, s := range signatures {
+		if hint := (Hint{KeyID: s.keyID, URL: s.jku}); s.err == nil && !slices.Contains(hints, hint) {
+			hints = append(hints, hint)
+		}
+	}
+	return hints
 }

@@ -91,3 +91,14 @@ func (s *Signer) Key() Key { return s.key }
 
 // KeySet returns a set that holds only the public key.
 func (s *Signer) KeySet() KeySet { return KeySet{s.key} }
+
+// As returns a signer that uses the kid and algorithm under which a key set
+// lists this key. It reports false if the set does not list it with a kid.
+func (s *Signer) As(set KeySet) (*Signer, bool) {
+	for _, key := range set {
+		if key.Thumbprint == s.key.Thumbprint && key.ID != "" {
+			return &Signer{private: s.private, key: key, pem: s.pem}, true
+		}
+	}
+	return nil, false
+}
