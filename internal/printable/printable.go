@@ -14,17 +14,19 @@ import (
 )
 
 // Line returns text as one line: line breaks and tabs are escaped too.
-func Line(text string) string { return replace(text, "", escape) }
+func Line(text string) string { return replace(text, asEmoji, escape) }
 
-// Text is [Line] for prose, which keeps its line breaks and tabs.
+// Text is [Line] for prose. It keeps line breaks, tabs, and the spaces and
+// joiners that languages are written with.
 func Text(text string) string {
-	return replace(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t", escape)
+	return replace(strings.ReplaceAll(text, "\r\n", "\n"), inProse, escape)
 }
 
 // JSON returns a JSON document of the same value with the same characters
 // escaped, in JSON's own notation.
 func JSON(document []byte) string {
-	return replace(strings.ToValidUTF8(string(document), "\ufffd"), "\n\r\t", func(r rune) string {
+	layout := func(_, r rune) bool { return r == '\n' || r == '\r' || r == '\t' }
+	return replace(strings.ToValidUTF8(string(document), "\ufffd"), layout, func(r rune) string {
 		var escaped strings.Builder
 		for _, unit := range utf16.AppendRune(nil, r) {
 			fmt.Fprintf(&escaped, `\u%04x`, unit)
@@ -63,7 +65,7 @@ func Invisible(r rune) bool {
 		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
-func replace(text, keep string, escape func(rune) string) string {
+func replace(text string, keep func(previous, r rune) bool, escape func(rune) string) string {
 	var safe strings.Builder
 	safe.Grow(len(text))
 	var previous rune
@@ -72,7 +74,7 @@ func replace(text, keep string, escape func(rune) string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&safe, `\x%02x`, text[0])
-		case Invisible(r) && !strings.ContainsRune(keep, r) && !asEmoji(previous, r):
+		case Invisible(r) && !keep(previous, r):
 			safe.WriteString(escape(r))
 		default:
 			safe.WriteRune(r)
@@ -85,6 +87,14 @@ func replace(text, keep string, escape func(rune) string) string {
 // asEmoji reports whether r only asks for the symbol before it to be in colour.
 func asEmoji(previous, r rune) bool {
 	return r == '\ufe0f' && unicode.Is(unicode.So, previous)
+}
+
+func inProse(previous, r rune) bool {
+	const nonJoiner, joiner = '\u200c', '\u200d'
+	if r == nonJoiner || r == joiner { // as in Persian, Hindi and emoji
+		return previous >= utf8.RuneSelf && unicode.IsPrint(previous)
+	}
+	return r == '\n' || r == '\t' || unicode.Is(unicode.Zs, r) || asEmoji(previous, r)
 }
 
 func escape(r rune) string {

@@ -27,6 +27,10 @@ func TestWhatHidesOrControlsIsShownAndTheRestIsKept(t *testing.T) {
 	if got := Text("a\r\n\tb\rc"); got != "a\n\tb\\rc" {
 		t.Errorf("Text gave %q", got)
 	}
+	const written = "10\u00a0km\u3000می\u200cخواهم 👩\u200d💻"
+	if got := Text(written + " a\u200db"); got != written+` a\u200db` {
+		t.Errorf("Text gave %q", got)
+	}
 }
 
 func TestAnyBytesBecomeALineThatNeedsNoFurtherEscaping(t *testing.T) {
