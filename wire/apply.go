@@ -104,10 +104,7 @@ func merge(older, newer Raw) Raw {
 	if !isObject(older) || !isObject(newer) {
 		return newer
 	}
-	e := encoder{version: V1}
-	e.open()
-	e.close(mergeMembers(membersOf(older), membersOf(newer)))
-	return e.buf
+	return objectOf(mergeMembers(membersOf(older), membersOf(newer)))
 }
 
 func mergeMembers(older, newer []Member) []Member {

@@ -47,14 +47,19 @@ func (e *encoder) open() {
 
 func (e *encoder) close(unknown []Member) {
 	for _, m := range unknown {
-		if m.Name == "kind" && e.version.legacy() && !e.first {
-			continue // the tag has the name
-		}
 		e.comma()
 		e.buf = append(quote(e.buf, m.Name), ':')
 		e.write(m.Value)
 	}
 	e.buf, e.first = append(e.buf, '}'), false
+}
+
+// closeTagged closes an object that began with kind, which has taken that name.
+func (e *encoder) closeTagged(unknown []Member) {
+	if e.version.legacy() {
+		unknown = without(unknown, "kind")
+	}
+	e.close(unknown)
 }
 
 func (e *encoder) comma() {
@@ -165,6 +170,13 @@ func (e *encoder) list(length int, element func(i int)) {
 func encodeList[T any, P pointerTo[T]](e *encoder, name string, list []T) {
 	e.name(name)
 	e.list(len(list), func(i int) { P(&list[i]).encode(e) })
+}
+
+func objectOf(members []Member) Raw {
+	var e encoder
+	e.open()
+	e.close(members)
+	return bytes.Join(append(e.pieces, e.buf), nil)
 }
 
 // quote appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.

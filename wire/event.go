@@ -198,7 +198,7 @@ func (u *StatusUpdate) encode(e *encoder) {
 		e.bool("final", u.Status.State.Settled())
 	}
 	e.raw("metadata", u.Metadata)
-	e.close(u.Unknown)
+	e.closeTagged(u.Unknown)
 }
 
 func (u *ArtifactUpdate) decode(d *decoder) {
@@ -231,5 +231,5 @@ func (u *ArtifactUpdate) encode(e *encoder) {
 	e.flag("append", u.Append)
 	e.flag("lastChunk", u.LastChunk)
 	e.raw("metadata", u.Metadata)
-	e.close(u.Unknown)
+	e.closeTagged(u.Unknown)
 }

@@ -85,7 +85,7 @@ func (m *Message) encode(e *encoder) {
 	e.raw("metadata", m.Metadata)
 	e.strings("extensions", m.Extensions)
 	e.strings("referenceTaskIds", m.ReferenceTaskIDs)
-	e.close(m.Unknown)
+	e.closeTagged(m.Unknown)
 }
 
 func parseRole(name string) Role {

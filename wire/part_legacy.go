@@ -4,19 +4,20 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 )
 
 // Before 1.0, data had to be an object. The official SDKs carry any other value
 // as {"value": …} and set this flag in the part's metadata.
 const wrappedFlag = "data_part_compat"
 
-// decodeFile reads the object in which a 0.3 part keeps a file.
+// decodeFile reads the object in which a 0.3 part keeps a file. What else
+// that holds stays under its name.
 func (p *Part) decodeFile(d *decoder) {
 	if d.peek() != '{' {
 		return
 	}
-	for name := range d.members(&p.Unknown) {
+	var rest []Member
+	for name := range d.members(&rest) {
 		switch string(name) {
 		case "bytes":
 			p.decodeContent(d, KindRaw)
@@ -27,6 +28,9 @@ func (p *Part) decodeFile(d *decoder) {
 		case "mimetype":
 			p.MediaType = d.string()
 		}
+	}
+	if rest != nil && d.err == nil {
+		p.Unknown = append(p.Unknown, Member{"file", objectOf(rest)})
 	}
 }
 
@@ -43,19 +47,17 @@ func (p *Part) fromLegacy() {
 	if p.Kind != KindData || !gjson.GetBytes(p.Metadata, wrappedFlag).Bool() {
 		return
 	}
-	value := gjson.GetBytes(p.Content, "value")
-	metadata, err := sjson.DeleteBytes(p.Metadata, wrappedFlag)
-	if !value.Exists() || err != nil {
-		return
-	}
-	p.Content, p.Metadata = Raw(value.Raw), metadata
-	if len(gjson.ParseBytes(metadata).Map()) == 0 {
-		p.Metadata = nil
+	if value := gjson.GetBytes(p.Content, "value"); value.Exists() {
+		rest := without(membersOf(p.Metadata), wrappedFlag)
+		p.Content, p.Metadata = Raw(value.Raw), nil
+		if rest != nil {
+			p.Metadata = objectOf(rest)
+		}
 	}
 }
 
 func (p *Part) encodeLegacy(e *encoder) {
-	metadata := p.Metadata
+	metadata, unknown := p.Metadata, p.Unknown
 	e.open()
 	switch p.Kind {
 	case KindRaw, KindURL:
@@ -69,7 +71,14 @@ func (p *Part) encodeLegacy(e *encoder) {
 		}
 		e.string("name", p.Filename)
 		e.string("mimeType", p.MediaType)
-		e.close(nil)
+		var rest []Member
+		for _, m := range unknown {
+			if m.Name == "file" && isObject(m.Value) {
+				rest = membersOf(m.Value)
+			}
+		}
+		e.close(rest)
+		unknown = without(unknown, "file")
 	default:
 		e.kind(string(p.Kind))
 		if p.Kind == KindData && !isObject(p.Content) {
@@ -77,7 +86,7 @@ func (p *Part) encodeLegacy(e *encoder) {
 			e.open()
 			e.raw("value", p.Content)
 			e.close(nil)
-			metadata, _ = sjson.SetBytes(metadata, wrappedFlag, true) // fails only for a bad path
+			metadata = merge(metadata, Raw(`{"`+wrappedFlag+`":true}`))
 		} else {
 			e.raw(string(p.Kind), p.Content)
 		}
@@ -86,5 +95,5 @@ func (p *Part) encodeLegacy(e *encoder) {
 		e.string("mediaType", p.MediaType)
 	}
 	e.raw("metadata", metadata)
-	e.close(without(p.Unknown, "file"))
+	e.closeTagged(unknown)
 }

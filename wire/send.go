@@ -51,10 +51,12 @@ func (r *SendRequest) decode(d *decoder) {
 		switch string(name) {
 		case "tenant":
 			r.Tenant = d.string()
-		case "message", "request": // the second is its name in the 0.3 protobuf
-			if d.peek() == '{' || string(name) == "message" {
-				r.Message = decodeOptional[Message](d)
-			}
+		case "message":
+			r.Message = decodeOptional[Message](d)
+		case "request", "id", "taskid", "contextid", "sessionid":
+			// Early drafts had the message and its ids here. An agent that still
+			// looks would take them unmapped, and reach another caller's task.
+			d.raw()
 		case "configuration":
 			r.Config.decode(d)
 		case "metadata":

@@ -69,7 +69,7 @@ func (t *Task) encode(e *encoder) {
 		encodeList(e, "history", t.History)
 	}
 	e.raw("metadata", t.Metadata)
-	e.close(t.Unknown)
+	e.closeTagged(t.Unknown)
 }
 
 func (s *Status) decode(d *decoder) {
