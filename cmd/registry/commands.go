@@ -17,6 +17,8 @@ func (a *app) sections() []section {
 			a.whoamiCommand(),
 		}},
 		{"Decide who may use what:", []*cobra.Command{
+			a.addCommand(),
+			a.domainsCommand(),
 			a.tokenCommand(),
 		}},
 		{"Publish an agent:", []*cobra.Command{}},
