@@ -11,9 +11,11 @@ type section struct {
 func (a *app) sections() []section {
 	return []section{
 		{"Run a registry:", []*cobra.Command{
+			a.evalCommand(),
 			a.versionCommand(),
 		}},
 		{"Find and use agents:", []*cobra.Command{
+			a.searchCommand(),
 			a.whoamiCommand(),
 		}},
 		{"Decide who may use what:", []*cobra.Command{
