@@ -70,7 +70,6 @@ func (v *version) document() map[string]any {
 
 // sections keys skills and schemes by name, so that one more shifts no other.
 func (v *version) sections() []section {
-	guarded := policy.Guarded(v.Card)
 	security := map[string]any{"required": v.Card.Security}
 	for _, scheme := range v.Card.SecuritySchemes {
 		security["scheme "+scheme.Name] = plain(scheme, "name", "pointer")
@@ -96,8 +95,8 @@ func (v *version) sections() []section {
 		{string(policy.ChangeKeys), plain(map[string]any{"verdict": v.Verdict, "signers": v.Signers})},
 		{string(policy.ChangeSecurity), plain(security)},
 		{string(policy.ChangeUncovered), uncovered},
-		{string(policy.ChangeName), guarded[policy.ChangeName]},
-		{string(policy.ChangeDescription), guarded[policy.ChangeDescription]},
+		{string(policy.ChangeName), v.Card.Name},
+		{string(policy.ChangeDescription), v.Card.Description},
 		{string(policy.ChangeSkills), skills},
 		{sectionOther, plain(v.Card, "name", "description", "endpoints", "securitySchemes", "security", "skills")},
 	}
@@ -106,14 +105,9 @@ func (v *version) sections() []section {
 // plain turns a value into a JSON object without the named members and without
 // empty lists.
 func plain(value any, without ...string) map[string]any {
-	var members map[string]any
-	text, err := encode(value)
-	if err == nil {
-		err = decode(text, &members)
-	}
-	if err != nil {
-		return map[string]any{"unreadable": string(text)}
-	}
+	text, _ := encode(value) // it was decoded from JSON
+	document, _ := policy.Document(text)
+	members, _ := document.(map[string]any)
 	maps.DeleteFunc(members, func(name string, member any) bool {
 		list, isList := member.([]any)
 		return slices.Contains(without, name) || isList && len(list) == 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"a2aregistry/policy"
@@ -78,7 +79,8 @@ func status(r *policy.Record, rev *policy.Revision) string {
 	return "withdrawn"
 }
 
-// revision finds the current or else the latest copy of a revision.
+// revision finds the current or else the latest copy of a revision. As with a
+// commit, the start of its id will do if no other starts so.
 func (c *Catalog) revision(ctx context.Context, a *Agent, id string) (*policy.Revision, error) {
 	if id == a.Revision {
 		return a.record.Current, nil
@@ -87,11 +89,16 @@ func (c *Catalog) revision(ctx context.Context, a *Agent, id string) (*policy.Re
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(entries, func(e HistoryEntry) bool { return e.Revision == id })
-	if at < 0 {
+	entries = slices.DeleteFunc(entries, func(e HistoryEntry) bool { return !strings.HasPrefix(e.Revision, id) })
+	switch {
+	case len(entries) == 0:
 		return nil, ErrNoRevision
+	case slices.ContainsFunc(entries, func(e HistoryEntry) bool { return e.Revision != entries[0].Revision }):
+		return nil, fmt.Errorf("%w: several start like this, so give more of the id", ErrNoRevision)
+	case entries[0].Revision == a.Revision:
+		return a.record.Current, nil
 	}
-	return entries[at].facts, nil
+	return entries[0].facts, nil
 }
 
 // Diff compares two stored revisions of an agent. It is for admins.

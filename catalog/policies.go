@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"a2aregistry/internal/printable"
 	"a2aregistry/policy"
 	"a2aregistry/store"
@@ -188,7 +191,7 @@ func ReadPolicy(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, policy.MaxBytes+1))
+	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), policy.MaxBytes+1))
 }
 
 func fileDigest(text []byte, readErr error) string {

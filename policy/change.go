@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"a2aregistry/card"
 )
@@ -99,7 +100,7 @@ func Guarded(c *card.Card) map[Change]any {
 		ChangeName:        c.Name,
 		ChangeDescription: c.Description,
 		ChangeEndpoints:   endpoints,
-		ChangeSkills:      skills,
+		ChangeSkills:      []any{skills, c.SchemaDigests},
 		ChangeSecurity:    []any{schemes, c.Security, bySkill},
 	}
 }
@@ -132,7 +133,7 @@ func sameJSON(a, b any) bool {
 			return nil, err
 		}
 		value := jsontext.Value(text)
-		err = value.Canonicalize()
+		err = value.Canonicalize(jsontext.CanonicalizeRawInts(false))
 		return value, err
 	}
 	first, errFirst := canonical(a)
@@ -140,10 +141,12 @@ func sameJSON(a, b any) bool {
 	return errFirst == nil && errSecond == nil && slices.Equal(first, second)
 }
 
-// Document decodes a card's bytes into maps, slices and scalars.
+// Document decodes JSON into maps, slices and scalars, and keeps numbers exact.
 func Document(raw []byte) (any, error) {
+	decoder := jsonv1.NewDecoder(bytes.NewReader(bytes.TrimPrefix(raw, []byte("\ufeff"))))
+	decoder.UseNumber()
 	var document any
-	err := json.Unmarshal(bytes.TrimPrefix(raw, []byte("\ufeff")), &document, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	err := decoder.Decode(&document)
 	return document, err
 }
 

@@ -179,7 +179,12 @@ func (r *reader) keys(n *yaml.Node) (keys verify.KeySet) {
 		case err != nil:
 			r.fail(item, "the key cannot be used: %v", err)
 		case len(set) == 0:
-			r.fail(item, "there is no key here that can verify a signature")
+			r.fail(item, "the key set is empty")
+		}
+		for _, key := range set {
+			if key.Err != nil && jwk["d"] == nil {
+				r.fail(item, "the key cannot be used: %v", key.Err)
+			}
 		}
 		keys = append(keys, set...)
 	})

@@ -16,11 +16,15 @@ func (a *app) sections() []section {
 		}},
 		{"Find and use agents:", []*cobra.Command{
 			a.searchCommand(),
+			a.agentsCommand(),
 			a.whoamiCommand(),
 		}},
 		{"Decide who may use what:", []*cobra.Command{
 			a.addCommand(),
 			a.domainsCommand(),
+			a.reviewCommand(),
+			a.policyCommand(),
+			a.auditCommand(),
 			a.tokenCommand(),
 		}},
 		{"Publish an agent:", []*cobra.Command{}},
