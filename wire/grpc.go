@@ -39,10 +39,11 @@ func (e *Error) GRPCStatus() *status.Status {
 
 // FromGRPCStatus returns the error that an agent reported over gRPC.
 func FromGRPCStatus(s *status.Status) *Error {
-	e := &Error{Code: Internal, Message: s.Message()}
-	if m, ok := findMapping(func(m mapping) bool { return m.grpc == s.Code() }); ok && s.Code() != codes.Unknown {
-		e.Code = m.code
+	general, ok := findMapping(func(m mapping) bool { return m.grpc == s.Code() })
+	if !ok || s.Code() == codes.Unknown {
+		general = Internal.mapping()
 	}
+	e := &Error{Code: general.code, Message: s.Message()}
 	var details []gjson.Result
 	for _, detail := range s.Proto().GetDetails() {
 		text, err := protojson.Marshal(detail)
@@ -56,5 +57,8 @@ func FromGRPCStatus(s *status.Status) *Error {
 		details = append(details, parsed)
 	}
 	e.readDetails(details)
+	if e.Code.vague() {
+		e.Status = general.status
+	}
 	return e
 }

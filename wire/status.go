@@ -60,13 +60,15 @@ func (r *RESTError) decode(d *decoder) {
 	}
 }
 
-// grpcCode prefers the HTTP status that came with an agent's own code, so that
-// its 429 is still one to back off from.
+// vague reports whether a status says more than the code does, as when an agent
+// sends its own code with a 429.
+func (c Code) vague() bool { return c == Internal || c.mapping().reason == agentReason }
+
 func (e *Error) grpcCode() codes.Code {
-	if m := e.Code.mapping(); m.reason != agentReason || e.Status == 0 {
-		return m.grpc
+	if e.Status != 0 && e.Code.vague() {
+		return CodeForStatus(e.Status).mapping().grpc
 	}
-	return CodeForStatus(e.Status).mapping().grpc
+	return e.Code.mapping().grpc
 }
 
 func codeForReason(reason string) Code {

@@ -43,9 +43,8 @@ func describe(agent *catalog.Agent) *document {
 		Version:          hide.text(cmp.Or(from.Version, "unknown")),
 		DocumentationURL: hide.link(from.DocumentationURL),
 		IconURL:          hide.link(from.IconURL),
-		InputModes:       orPlainText(from.InputModes),
-		OutputModes:      orPlainText(from.OutputModes),
-		Skills:           make([]skill, len(from.Skills)),
+		InputModes:       orElse(from.InputModes, "text/plain"),
+		OutputModes:      orElse(from.OutputModes, "text/plain"),
 	}
 	if link := hide.link(from.Provider.URL); link != "" && from.Provider.Organization != "" {
 		doc.Provider = card.Provider{Organization: hide.text(from.Provider.Organization), URL: link}
@@ -55,27 +54,27 @@ func describe(agent *catalog.Agent) *document {
 		e.Description, e.Params = hide.text(e.Description), hide.object(e.Params)
 		doc.Capabilities.Extensions = append(doc.Capabilities.Extensions, e)
 	}
-	for i, s := range from.Skills {
-		doc.Skills[i] = skill{
+	for _, s := range orElse(from.Skills, card.Skill{ID: "general", Name: from.Name, Description: from.Description}) {
+		doc.Skills = append(doc.Skills, skill{
 			ID:           hide.text(s.ID),
 			Name:         hide.text(cmp.Or(s.Name, s.ID)),
 			Description:  hide.text(cmp.Or(s.Description, s.Name, s.ID)),
-			Tags:         hide.texts(s.Tags),
+			Tags:         hide.texts(orElse(s.Tags, s.ID)),
 			Examples:     hide.texts(s.Examples),
 			InputModes:   unlessDefault(s.InputModes, from.InputModes),
 			OutputModes:  unlessDefault(s.OutputModes, from.OutputModes),
 			InputSchema:  hide.object(s.InputSchema),
 			OutputSchema: hide.object(s.OutputSchema),
-		}
+		})
 	}
 	return doc
 }
 
-func orPlainText(modes []string) []string {
-	if len(modes) == 0 {
-		return []string{"text/plain"}
+func orElse[T any](list []T, only T) []T {
+	if len(list) == 0 {
+		return []T{only}
 	}
-	return modes
+	return list
 }
 
 func unlessDefault(modes, defaults []string) []string {

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -97,9 +98,11 @@ func (r *grpcReplies) explain(err error) error {
 		case codes.DeadlineExceeded:
 			return networkFailure(r.ctx, errors.Join(context.DeadlineExceeded, err))
 		case codes.ResourceExhausted:
-			// With no trailer, the refusal was ours.
-			if len(r.stream.Trailer()) == 0 && strings.Contains(s.Message(), "larger than max") {
+			// gRPC has one code for too many and too large, on either side.
+			if strings.HasSuffix(s.Message(), fmt.Sprintf("vs. %d)", MaxReplyBytes)) {
 				return networkFailure(r.ctx, capped.ErrTooLarge)
+			} else if strings.Contains(s.Message(), "larger than max") {
+				return r.target.refusal(wire.Errorf(wire.TooLarge, "%s", s.Message()))
 			}
 		}
 	}
