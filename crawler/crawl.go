@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,7 +74,7 @@ func (c *Crawler) crawl(ctx context.Context, domain store.Domain) error {
 		fetcher: &fetcher{client: newClient(c.config.Guard, &c.origins), journal: journal, vault: c.config.Vault, userAgent: c.config.UserAgent, download: download},
 		target:  Target{URL: domain.URL, Origin: domain.Origin, Host: domain.Host},
 		reach:   outbound.Private, // An admin registered it.
-		known:   cr.addKnown,
+		find:    cr.findKnownKeys,
 		visit:   func(seen *sighting) { cr.hand(ctx, cr.finding(fetching, seen)) },
 	}
 	failure := cr.survey.run(fetching)
@@ -95,15 +96,23 @@ func (c *crawl) site() string {
 	return site
 }
 
-func (c *crawl) addKnown(ctx context.Context, query *keys.Query) (err error) {
+// findKnownKeys is keys.Find with the policy's keys and the live revision.
+func (c *crawl) findKnownKeys(ctx context.Context, fetch keys.Fetch, query keys.Query) (keys.Found, error) {
 	query.Listed = c.config.Catalog.ListedKeys(c.site(), query.CardURL)
-	if agent := c.agents[query.CardURL]; agent != nil {
-		// Without the live card's jku, a key that is still published could look withdrawn.
-		if query.Live, err = c.config.Catalog.LiveBytes(ctx, agent.ID); err != nil && !errors.Is(err, catalog.ErrNotFound) {
-			return fail(Internal, query.CardURL, "the registry could not read its own copy of the card")
-		}
+	found, agent := keys.Find(ctx, fetch, query), c.agents[query.CardURL]
+	if agent == nil {
+		return found, nil
 	}
-	return nil
+	_, signers, _ := agent.Signature()
+	if !slices.ContainsFunc(slices.Concat(agent.Pins(), signers), func(key string) bool { return !found.Set.Has(key) }) {
+		return found, nil
+	}
+	// A key looks withdrawn, but may still be where the live card's jku points.
+	var err error
+	if query.Live, err = c.config.Catalog.LiveBytes(ctx, agent.ID); err != nil {
+		return keys.Found{}, fail(Internal, query.CardURL, "the registry could not read its own copy of the card")
+	}
+	return keys.Find(ctx, fetch, query), nil
 }
 
 // whyMissing explains an agent whose card the survey did not come to.

@@ -92,13 +92,13 @@ func (c *Crawler) Run(ctx context.Context) {
 
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	var failing bool
+	var failing, polling bool
 	for {
-		domains, err := c.claim(ctx)
+		domains, err := c.claim(ctx, polling)
 		if err != nil && !failing && ctx.Err() == nil {
 			c.config.Log.Error("crawls cannot be scheduled", "error", err)
 		}
-		failing = err != nil
+		failing, polling = err != nil, false
 		for _, domain := range domains {
 			c.start(ctx, &work, domain)
 		}
@@ -109,6 +109,7 @@ func (c *Crawler) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			polling = true
 		case <-c.wakeup:
 		}
 	}
@@ -129,8 +130,9 @@ func (c *Crawler) wake() {
 	}
 }
 
-// claim takes as many due domains as there is room for.
-func (c *Crawler) claim(ctx context.Context) (claimed []store.Domain, err error) {
+// claim takes as many due domains as there is room for. With own, it also looks
+// among this node's, for any that it failed to release.
+func (c *Crawler) claim(ctx context.Context, own bool) (claimed []store.Domain, err error) {
 	c.mu.Lock()
 	underWay, load := make(map[string]bool, len(c.running)), map[string]int{}
 	var busy []string
@@ -146,7 +148,11 @@ func (c *Crawler) claim(ctx context.Context) (claimed []store.Domain, err error)
 	}
 
 	db, now := c.config.DB, c.now()
-	due, err := db.Read(ctx).DueDomains(db.Node(), now, busy, maxCrawls)
+	var owner string
+	if own {
+		owner = db.Node()
+	}
+	due, err := db.Read(ctx).DueDomains(owner, now, busy, maxCrawls)
 	var ids []string
 	for _, domain := range due {
 		if !underWay[domain.ID] && load[domain.Origin] < crawlsPerOrigin && len(underWay)+len(ids) < maxCrawls {

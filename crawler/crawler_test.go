@@ -116,7 +116,7 @@ func TestARemovedDomainLeavesNothingEvenInMidCrawl(t *testing.T) {
 	if err := r.Remove(t.Context(), "admin", d.ID, ""); !errors.Is(err, ErrNoSuchDomain) {
 		t.Errorf("removing it again: %v", err)
 	}
-	if r.finds(caller("bob"), "invoices") || len(must(r.config.DB.Read(t.Context()).Fetches(d.ID))) > 0 {
+	if r.finds(caller("bob"), "invoices") || len(must(r.config.DB.Read(t.Context()).Fetches(d.ID, false))) > 0 {
 		t.Error("its agent or its fetches remain")
 	}
 	s.handle(catalogPath, nil)

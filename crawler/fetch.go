@@ -75,6 +75,8 @@ type document struct {
 	login string
 	// unchanged says that body is the last crawl's.
 	unchanged bool
+	// keys is a key set's body, parsed once for all the cards that it serves.
+	keys verify.KeySet
 }
 
 // fetch gets a document and gives it to read, whose error makes it Unreadable.
@@ -134,6 +136,7 @@ func (f *fetcher) fetchShared(ctx context.Context, r request, read func(*documen
 // load returns a document, and the journal's row for it should it prove readable.
 func (f *fetcher) load(ctx context.Context, r request, conditional bool) (*document, store.Fetch, *Failure) {
 	row := f.journal.before[r.fetchKey]
+	row.Body = nil
 	header := http.Header{"Accept": {"application/json, */*;q=0.5"}, "A2a-Version": {"1.0"}, "User-Agent": {f.userAgent}}
 	if conditional && (row.ETag != "" || row.LastModified != "") {
 		row.Body = f.journal.body(ctx, r.fetchKey)

@@ -8,6 +8,10 @@ import (
 	"a2aregistry/store"
 )
 
+// fewCards is the size of domain up to which the kept bodies are read in one
+// query. A larger one's are read singly, so that they are not all in memory.
+const fewCards = 8
+
 type fetchKey struct {
 	kind Kind
 	url  string
@@ -40,7 +44,7 @@ func loadJournal(ctx context.Context, db *store.DB, domain store.Domain, now sto
 	if domain.CrawledAt == 0 {
 		return j, nil
 	}
-	fetches, err := db.Read(ctx).Fetches(domain.ID)
+	fetches, err := db.Read(ctx).Fetches(domain.ID, domain.Cards <= fewCards)
 	for _, f := range fetches {
 		j.before[fetchKey{Kind(f.Kind), f.URL}] = f
 	}
@@ -49,8 +53,8 @@ func loadJournal(ctx context.Context, db *store.DB, domain store.Domain, now sto
 
 // body returns the bytes kept from the last crawl, or nil.
 func (j *journal) body(ctx context.Context, key fetchKey) []byte {
-	if j.before[key].Digest == "" {
-		return nil
+	if before := j.before[key]; before.Digest == "" || before.Body != nil {
+		return before.Body
 	}
 	body, _ := j.db.Read(ctx).FetchBody(j.before[key]) // Without them the document is downloaded.
 	return body
@@ -59,7 +63,8 @@ func (j *journal) body(ctx context.Context, key fetchKey) []byte {
 // record notes the outcome of a fetch. The first for a document stands.
 func (j *journal) record(key fetchKey, f store.Fetch) {
 	before, body := j.before[key], f.Body
-	f.DomainID, f.Kind, f.URL, f.Body = j.domainID, string(key.kind), key.url, nil
+	f.DomainID, f.Kind, f.URL = j.domainID, string(key.kind), key.url
+	f.Body, before.Body = nil, nil // Their digests are compared.
 	f.Found = before.Found || f.Outcome == string(OK)
 	if f.Since = before.Since; f.Outcome != before.Outcome {
 		f.Since = j.now

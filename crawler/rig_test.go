@@ -3,6 +3,7 @@ package crawler
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -158,8 +159,8 @@ type rig struct {
 	stop  func()
 }
 
-func loopbackGuard(t testing.TB) *outbound.Guard {
-	guard := outbound.New(outbound.Config{AllowNetworks: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
+func loopbackGuard(t testing.TB, roots *x509.CertPool) *outbound.Guard {
+	guard := outbound.New(outbound.Config{AllowNetworks: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}, RootCAs: roots})
 	t.Cleanup(guard.Close)
 	return guard
 }
@@ -167,7 +168,11 @@ func loopbackGuard(t testing.TB) *outbound.Guard {
 func newRig(t testing.TB) *rig { return rigOn(t, storetest.Open(t), nil) }
 
 func rigOn(t testing.TB, db *store.DB, extended ExtendedCardFunc) *rig {
-	log, guard := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})), loopbackGuard(t)
+	return rigWith(t, db, loopbackGuard(t, nil), extended)
+}
+
+func rigWith(t testing.TB, db *store.DB, guard *outbound.Guard, extended ExtendedCardFunc) *rig {
+	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	r := &rig{t: t, index: must(index.Open(index.Config{Dir: filepath.Join(t.TempDir(), "index"), DB: db, Log: log}))}
 	vault := must(credential.Open(t.Context(), db, must(seal.New(strings.Repeat("s", 40))), guard, log))
 	now := func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }

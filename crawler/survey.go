@@ -32,8 +32,8 @@ type survey struct {
 	target Target
 	// reach is that of the target's own addresses.
 	reach outbound.Reach
-	// known adds to a search for keys what the registry knows of the card. It may be nil.
-	known func(context.Context, *keys.Query) error
+	// find, if set, stands in for keys.Find to add what the registry knows of a card.
+	find func(context.Context, keys.Fetch, keys.Query) (keys.Found, error)
 	// visit is given each card that the target has or lists, from several goroutines.
 	visit func(*sighting)
 
@@ -162,28 +162,29 @@ func (s *survey) judge(ctx context.Context, seen *sighting, doc *document) (err 
 
 // findKeys looks for the keys of a card, whose bytes are nil if it could not be had.
 func (s *survey) findKeys(ctx context.Context, cardURL string, raw []byte, reach outbound.Reach) (keys.Found, error) {
+	fetch := func(ctx context.Context, url string) (verify.KeySet, error) { return s.fetchKeys(ctx, url, reach) }
 	query := keys.Query{Card: raw, CardURL: cardURL, Origin: s.target.Origin}
-	if s.known != nil {
-		if err := s.known(ctx, &query); err != nil {
-			return keys.Found{}, err
-		}
+	if s.find != nil {
+		return s.find(ctx, fetch, query)
 	}
-	return keys.Find(ctx, func(ctx context.Context, url string) ([]byte, error) {
-		u, err := canonicalURL(nil, url)
-		if err != nil {
-			return nil, err
-		}
-		r := request{fetchKey: fetchKey{KindKeys, u.String()}, reach: reach, optional: true}
-		doc, failure := s.fetchShared(ctx, r, func(doc *document) error {
-			_, err := verify.ParseKeySet(doc.body)
-			return err
-		})
-		switch {
-		case failure == nil:
-			return doc.body, nil
-		case failure.Outcome == NotFound:
-			return nil, keys.ErrNotFound
-		}
-		return nil, errors.New(failure.Detail)
-	}, query), nil
+	return keys.Find(ctx, fetch, query), nil
+}
+
+func (f *fetcher) fetchKeys(ctx context.Context, url string, reach outbound.Reach) (verify.KeySet, error) {
+	u, err := canonicalURL(nil, url)
+	if err != nil {
+		return nil, err
+	}
+	r := request{fetchKey: fetchKey{KindKeys, u.String()}, reach: reach, optional: true}
+	doc, failure := f.fetchShared(ctx, r, func(doc *document) (err error) {
+		doc.keys, err = verify.ParseKeySet(doc.body)
+		return err
+	})
+	switch {
+	case failure == nil:
+		return doc.keys, nil
+	case failure.Outcome == NotFound:
+		return nil, keys.ErrNotFound
+	}
+	return nil, errors.New(failure.Detail)
 }

@@ -170,7 +170,7 @@ func TestAWithdrawnKeyCountsEvenWithoutTheCardButAnOutageDoesNot(t *testing.T) {
 }
 
 func TestInspectJudgesCardsWithoutADatabase(t *testing.T) {
-	s, guard := newSite(t), loopbackGuard(t)
+	s, guard := newSite(t), loopbackGuard(t, nil)
 	s.publish(2)
 	s.handle("/cards/1.json", http.NotFound)
 	cards := must(Inspect(t.Context(), guard, outbound.Private, s.URL))

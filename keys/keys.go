@@ -26,8 +26,8 @@ const maxHints = 4
 // ErrNotFound is what a Fetch wraps when the server says that there is no such document.
 var ErrNotFound = errors.New("not found")
 
-// Fetch returns the document at a URL. It must follow no redirect to another origin.
-type Fetch func(ctx context.Context, url string) ([]byte, error)
+// Fetch returns the key set at a URL. It must follow no redirect to another origin.
+type Fetch func(ctx context.Context, url string) (verify.KeySet, error)
 
 // Query names the card whose keys are wanted.
 type Query struct {
@@ -67,7 +67,7 @@ func Find(ctx context.Context, fetch Fetch, q Query) Found {
 	var missing []string
 	fetched := false
 	for _, l := range locations {
-		set, err := fetchSet(ctx, fetch, l.url)
+		set, err := fetch(ctx, l.url)
 		switch {
 		case err == nil:
 			found.Set, fetched = append(found.Set, set...), true
@@ -85,14 +85,6 @@ func Find(ctx context.Context, fetch Fetch, q Query) Found {
 	}
 	found.Complete = found.Err == nil
 	return found
-}
-
-func fetchSet(ctx context.Context, fetch Fetch, location string) (verify.KeySet, error) {
-	raw, err := fetch(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	return verify.ParseKeySet(raw)
 }
 
 // location is a place to ask for keys. It is needed unless every signature names another.

@@ -170,8 +170,8 @@ func (q Queries) CountDueDomains(now Millis) (int64, error) {
 // release is not lost. The node knows which of them it is still crawling.
 const claimable = "next_at <= ? AND (owner = ? OR " + Orphaned + ")"
 
-// DueDomains returns the ids and origins of the domains that node could claim,
-// longest due first, apart from those at the busy origins.
+// DueDomains returns the ids and origins of the due domains that have no live
+// owner or have node, longest due first, apart from those at the busy origins.
 func (q Queries) DueDomains(node string, now Millis, busy []string, limit int) ([]Domain, error) {
 	query := q.orm.Select("id", "origin").Where(claimable, now, node).Order("next_at").Limit(limit)
 	if len(busy) > 0 {

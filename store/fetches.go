@@ -1,10 +1,6 @@
 package store
 
-import (
-	"slices"
-
-	"gorm.io/gorm"
-)
+import "slices"
 
 // Fetch is the latest outcome of fetching one URL for a domain. The row is
 // written only when something in it changes.
@@ -30,21 +26,21 @@ type Fetch struct {
 	Body   []byte
 }
 
-func (q Queries) fetchesOf(domainID string) *gorm.DB {
-	return q.orm.Omit("body").Where("domain_id = ?", domainID)
-}
-
-// Fetches returns all of a domain's fetches, without their bodies.
-func (q Queries) Fetches(domainID string) ([]Fetch, error) {
+// Fetches returns all of a domain's fetches, with or without their bodies.
+func (q Queries) Fetches(domainID string, bodies bool) ([]Fetch, error) {
+	query := q.orm.Where("domain_id = ?", domainID)
+	if !bodies {
+		query = query.Omit("body")
+	}
 	var fetches []Fetch
-	err := q.fetchesOf(domainID).Find(&fetches).Error
+	err := query.Find(&fetches).Error
 	return fetches, err
 }
 
 // FetchPage returns some of a domain's fetches, problems first, without their bodies.
 func (q Queries) FetchPage(domainID string, offset, limit int) ([]Fetch, error) {
 	var fetches []Fetch
-	err := q.fetchesOf(domainID).Order("problem DESC, url, kind").Offset(offset).Limit(limit).Find(&fetches).Error
+	err := q.orm.Omit("body").Where("domain_id = ?", domainID).Order("problem DESC, url, kind").Offset(offset).Limit(limit).Find(&fetches).Error
 	return fetches, err
 }
 

@@ -15,8 +15,9 @@ const (
 	// idleCalls keeps a connection for every call of a busy agent. Go's default
 	// of two per host nearly triples the cost of a proxied call.
 	idleCalls = 2048
-	// idleDocuments covers the domains being crawled at one time.
-	idleDocuments = 256
+	// idleDocuments covers the domains being crawled at one time, each of which
+	// would otherwise shake hands again between its card and its keys.
+	idleDocuments = 1024
 	// idleTimeout is under the 60 seconds after which common load balancers hang
 	// up, since a request that crosses a hang-up has an unknown outcome.
 	idleTimeout = 50 * time.Second
