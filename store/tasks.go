@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -107,6 +109,21 @@ func (q Queries) TaskFollowUp(key []byte) (TaskFollowUp, error) {
 	return followUp, err
 }
 
+// LatestInContext returns the agent and the agent's context of the caller's
+// latest answered message in a context, at one agent or, given "", at any.
+// Opener is the task that may have begun the context.
+func (q Queries) LatestInContext(caller, contextID, opener, agentID string) (agent, agentContext string, err error) {
+	const answered = "SELECT agent_id, agent_context_id FROM tasks WHERE caller = ? AND state NOT IN ('sending', 'refused') AND ? IN ('', agent_id) AND "
+	err = q.orm.Raw(answered+"context_id = ? AND context_id <> '' ORDER BY id DESC LIMIT 1", caller, agentID, contextID).Row().Scan(&agent, &agentContext)
+	if errors.Is(err, sql.ErrNoRows) && opener != "" {
+		err = q.orm.Raw(answered+"id = ? AND context_id = ''", caller, agentID, opener).Row().Scan(&agent, &agentContext)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return agent, agentContext, err
+}
+
 // TaskSummaries returns those of the tasks that exist, without their content.
 func (q Queries) TaskSummaries(ids []string) ([]Task, error) {
 	var all []Task
@@ -206,8 +223,6 @@ type TaskFilter struct {
 	// State, when empty, leaves out the messages that opened no task.
 	State string
 	Since Millis
-	// WithReplies also selects the messages that got a bare message back.
-	WithReplies bool
 }
 
 // TaskCursor is the last task of the page before.
@@ -262,8 +277,6 @@ func (q Queries) filterTasks(f TaskFilter) *gorm.DB {
 		query = query.Where("state = 'completed'")
 	case f.State != "":
 		query = query.Where("state = ? AND state <> 'completed'", f.State)
-	case f.WithReplies:
-		query = query.Where("state <> ?", TaskRefused)
 	default:
 		query = query.Where("state NOT IN (?, ?)", TaskReplied, TaskRefused)
 	}

@@ -27,7 +27,8 @@ const (
 	// Accepted says that the task took up the last request.
 	Accepted Kind = "accepted"
 	// Details holds a task with only what no event can carry: further history,
-	// and the metadata and unknown members that now apply.
+	// the metadata and unknown members that now apply, and all the artifacts if
+	// their ids do not tell them apart.
 	Details Kind = "details"
 )
 

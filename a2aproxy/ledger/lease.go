@@ -118,8 +118,10 @@ func (s *Lease) append(followUp []byte, entries []Entry) error {
 	}
 	s.mu.Lock()
 	if s.lost != nil {
-		defer s.mu.Unlock()
-		return s.lost
+		lost := s.lost
+		s.mu.Unlock()
+		s.ledger.watchers.expire(s.id)
+		return lost
 	}
 	idle := s.writing == nil && s.next == nil
 	if s.next == nil {
@@ -234,6 +236,7 @@ func (s *Lease) finish(err error) {
 	}
 	if err != nil {
 		s.lose(err)
+		s.ledger.watchers.expire(s.id)
 	} else {
 		s.ledger.watchers.publish(s.id, c)
 	}

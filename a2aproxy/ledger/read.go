@@ -75,12 +75,10 @@ func (v *View) Apply(e *Entry) {
 	case Details:
 		v.Task.History = append(v.Task.History, e.Event.Task.History...)
 		v.Task.Metadata, v.Task.Unknown = e.Event.Task.Metadata, e.Event.Task.Unknown
+		if len(e.Event.Task.Artifacts) > 0 {
+			v.Task.Artifacts = e.Event.Task.Clone().Artifacts
+		}
 	}
-}
-
-// Clone returns a view that can go on by itself.
-func (v *View) Clone() *View {
-	return &View{Task: *v.Task.Clone(), Seq: v.Seq, request: v.request}
 }
 
 // State returns the A2A state of a row, or "" if it is no task, or none yet.

@@ -38,10 +38,10 @@ func (l *Ledger) Watch(id string, after int64) *Watch {
 	return l.watch(id, after, true)
 }
 
-// Watch returns the entries that will be appended from now on, without reading
-// the database. Nothing may be waiting to commit.
+// Watch returns the entries after the request that began the task. Called
+// before the first Append, it has no need to read the database.
 func (s *Lease) Watch() *Watch {
-	return s.ledger.watch(s.id, s.Row.Seq, s.Row.Seq > 0)
+	return s.ledger.watch(s.id, 0, s.Row.Seq > 0)
 }
 
 func (l *Ledger) watch(id string, after int64, stale bool) *Watch {

@@ -17,6 +17,8 @@ const (
 	maxBatch = 1024
 	// retryInterval is how soon a full disk or a lost database is tried again.
 	retryInterval = 250 * time.Millisecond
+	// reportInterval keeps an outage from filling the log, and so the disk.
+	reportInterval = 10 * time.Second
 )
 
 // write is one change in a shared transaction.
@@ -36,7 +38,9 @@ type writer struct {
 	log    *slog.Logger
 	wake   chan struct{}
 	doubts chan struct{}
-	failed atomic.Pointer[error]
+	// failed has new work refused until the writes that are stuck have committed.
+	failed   atomic.Pointer[error]
+	reported time.Time
 
 	mu     sync.Mutex
 	queue  []write
@@ -154,6 +158,7 @@ func (w *writer) commit(writes []write) (stuck []write) {
 	if err != nil {
 		err = fmt.Errorf("%w: %w", ErrUnwritable, err)
 		signal(w.doubts)
+		w.report(err)
 	}
 	for _, each := range writes {
 		if err != nil && each.persistent {
@@ -163,14 +168,14 @@ func (w *writer) commit(writes []write) (stuck []write) {
 		}
 	}
 	if len(stuck) > 0 {
-		w.fail(err)
+		w.failed.Store(&err)
 	}
 	return stuck
 }
 
-// fail has new work refused until the writes that are stuck have committed.
-func (w *writer) fail(err error) {
-	if w.failed.Swap(&err) == nil {
-		w.log.Error("refusing new tasks", "error", err)
+func (w *writer) report(err error) {
+	if time.Since(w.reported) > reportInterval {
+		w.reported = time.Now()
+		w.log.Error("refusing new work", "error", err)
 	}
 }
