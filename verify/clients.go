@@ -34,13 +34,13 @@ type Coverage struct {
 // ClientCoverage tells, for each SDK that reads the card's dialect, what the
 // signature that Sign makes for it has to leave out.
 func ClientCoverage(raw []byte) ([]Coverage, error) {
-	root, err := decodeUnambiguous(raw)
+	doc, err := decodeUnambiguous(raw)
 	if err != nil {
 		return nil, err
 	}
 	var coverage []Coverage
 	for _, c := range clients {
-		switch p, err := c.form.build(root.Without("signatures"), len(raw)); {
+		switch p, err := c.form.build(doc.Root.Without("signatures"), len(raw)); {
 		case errors.Is(err, errOtherDialect):
 		case err != nil:
 			coverage = append(coverage, Coverage{Client: c.name, Problem: err.Error(), Uncovered: []string{}})
@@ -51,15 +51,9 @@ func ClientCoverage(raw []byte) ([]Coverage, error) {
 	return coverage, nil
 }
 
-// readAsPython11 holds numbers in protobuf, which makes every one a double and
-// gives whole ones back as integers.
+// readAsPython11 holds numbers in protobuf, which makes every one a double.
 func readAsPython11(content *node) *node {
-	return respell(upgradeAsPython(content), func(_ string, value float64) string {
-		if value == math.Trunc(value) {
-			return strconv.FormatFloat(value, 'f', 0, 64)
-		}
-		return pythonFloat(value)
-	})
+	return respell(upgradeAsPython(content), func(_ string, value float64) string { return pythonFloat(value) })
 }
 
 func readAsPython03(content *node) *node {

@@ -39,10 +39,11 @@ func upgradeAsPython(content *node) *node {
 	if flag.Is(jsontree.Bool) && flag.Text == "true" && content.Get("capabilities").Get("extendedAgentCard") == nil {
 		content = moveExtendedFlag(content)
 	}
-	return eachChild(upgradeRequirements(upgradeEndpoints(content)), "securitySchemes", func(scheme *node) *node {
+	version := cmp.Or(content.Get("protocolVersion"), jsontree.NewString("", "0.3.0"))
+	return eachChild(upgradeRequirements(upgradeEndpoints(content, version, version)), "securitySchemes", func(scheme *node) *node {
 		// 1.0 has one flow to a scheme, and the client keeps the first of these.
 		flows := scheme.Get("flows")
-		for _, kind := range []card.FlowKind{card.AuthorizationCode, card.ClientCredentials, card.DeviceCode, card.Implicit, card.Password} {
+		for _, kind := range []card.FlowKind{card.AuthorizationCode, card.ClientCredentials, card.Implicit, card.Password} {
 			if flow := flows.Get(string(kind)); flow.Is(jsontree.Object) {
 				return wrapScheme(scheme.Set(flows.With(flow)))
 			}
@@ -55,7 +56,9 @@ func upgradeAsPython(content *node) *node {
 // typed card, whose security schemes the verifier then loses.
 func resolveAsJS(content *node) *node {
 	if content.Get("supportedInterfaces") == nil {
-		return moveExtendedFlag(upgradeRequirements(upgradeEndpoints(content))).Without("securitySchemes")
+		version := jsontree.NewString("", "0.3")
+		content = upgradeEndpoints(content, cmp.Or(content.Get("protocolVersion"), version), version)
+		return moveExtendedFlag(upgradeRequirements(content)).Without("securitySchemes")
 	}
 	if schemes := content.Get("securitySchemes").Members(); len(schemes) > 0 && schemes[0].Get("type") == nil {
 		return content.Without("securitySchemes")
@@ -125,19 +128,19 @@ func upgradeRequirements(content *node) *node {
 }
 
 // upgradeEndpoints builds supportedInterfaces for a card that has only url.
-func upgradeEndpoints(content *node) *node {
+// The SDKs differ in the version that they give to it and to the additional ones.
+func upgradeEndpoints(content, mainVersion, otherVersion *node) *node {
 	if content.Get("supportedInterfaces") != nil || content.Get("url").Blank() {
 		return content
 	}
-	version := cmp.Or(content.Get("protocolVersion"), jsontree.NewString("", "0.3.0")).Renamed("protocolVersion")
 	list := &node{Kind: jsontree.Array, Name: "supportedInterfaces"}
-	add := func(url, transport *node) {
-		entry := jsontree.NewObject("", version, cmp.Or(url, &node{}).Renamed("url"), cmp.Or(transport, &node{}).Renamed("protocolBinding"))
+	add := func(url, transport, version *node) {
+		entry := jsontree.NewObject("", version.Renamed("protocolVersion"), cmp.Or(url, &node{}).Renamed("url"), cmp.Or(transport, &node{}).Renamed("protocolBinding"))
 		list.Children = append(list.Children, entry)
 	}
-	add(content.Get("url"), cmp.Or(content.Get("preferredTransport"), jsontree.NewString("", "JSONRPC")))
+	add(content.Get("url"), cmp.Or(content.Get("preferredTransport"), jsontree.NewString("", "JSONRPC")), mainVersion)
 	for _, other := range content.Get("additionalInterfaces").Items() {
-		add(other.Get("url"), other.Get("transport"))
+		add(other.Get("url"), other.Get("transport"), otherVersion)
 	}
 	return content.Set(list)
 }

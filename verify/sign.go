@@ -17,11 +17,11 @@ import (
 // that it had made before: one for each distinct payload that the SDKs build.
 // Other keys' signatures follow them. keyURL, if set, becomes the jku.
 func (s *Signer) Sign(raw []byte, keyURL string) ([]byte, error) {
-	root, err := decodeUnambiguous(raw)
+	doc, err := decodeUnambiguous(raw)
 	if err != nil {
 		return nil, err
 	}
-	content := root.Without("signatures")
+	content, endpoints := doc.Root.Without("signatures"), card.Endpoints(doc)
 	var entries []*node
 	var signed [][]byte
 	for _, c := range clients {
@@ -29,13 +29,13 @@ func (s *Signer) Sign(raw []byte, keyURL string) ([]byte, error) {
 		if err != nil || slices.ContainsFunc(signed, func(b []byte) bool { return bytes.Equal(b, p.bytes) }) {
 			continue
 		}
-		entry, err := s.entry(p, keyURL)
+		entry, err := s.entry(p, keyURL, isWeak(p, endpoints))
 		if err != nil {
 			return nil, err
 		}
 		signed, entries = append(signed, p.bytes), append(entries, entry)
 	}
-	for _, entry := range root.Get("signatures").Items() {
+	for _, entry := range doc.Root.Get("signatures").Items() {
 		if parseJWS(entry).keyID != s.key.ID {
 			entries = append(entries, entry)
 		}
@@ -48,15 +48,15 @@ func (s *Signer) Sign(raw []byte, keyURL string) ([]byte, error) {
 
 // Unsign returns the card without its signatures.
 func Unsign(raw []byte) ([]byte, error) {
-	root, err := decodeUnambiguous(raw)
+	doc, err := decodeUnambiguous(raw)
 	if err != nil {
 		return nil, err
 	}
-	content, _, _ := split(root)
+	content, _, _ := split(doc.Root)
 	return format(content)
 }
 
-func decodeUnambiguous(raw []byte) (*node, error) {
+func decodeUnambiguous(raw []byte) (*jsontree.Document, error) {
 	doc, err := card.Decode(raw)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func decodeUnambiguous(raw []byte) (*node, error) {
 	if doc.Duplicate != "" {
 		return nil, fmt.Errorf("the card is ambiguous: %.200q occurs twice; remove one", doc.Duplicate)
 	}
-	return doc.Root, nil
+	return doc, nil
 }
 
 // format indents a card, unless that would take it past the size that can be read back.
@@ -83,11 +83,20 @@ func format(root *node) ([]byte, error) {
 	return append(indented.Bytes(), '\n'), nil
 }
 
-func (s *Signer) entry(p *payload, keyURL string) (*node, error) {
+func isWeak(p *payload, endpoints []card.Endpoint) bool {
+	uncovered := p.uncovered()
+	return (len(endpoints) > 0 && countCovered(endpoints, uncovered) == 0) ||
+		(slices.Contains(uncovered, "/securitySchemes") && !p.content.Get("securitySchemes").Blank())
+}
+
+func (s *Signer) entry(p *payload, keyURL string, weak bool) (*node, error) {
 	alg := s.key.algorithms[0]
 	header := jsontree.NewObject("", jsontree.NewString("alg", alg.String()), jsontree.NewString("typ", "JOSE"), jsontree.NewString("kid", s.key.ID))
 	if keyURL != "" {
 		header = header.Set(jsontree.NewString("jku", keyURL))
+	}
+	if weak {
+		header = header.Set(&node{Kind: jsontree.Bool, Name: weakHeader, Text: "true"})
 	}
 	protected := base64.RawURLEncoding.EncodeToString(header.Append(nil, jsontree.Verbatim))
 	signer, err := jws.NewSigner(alg)

@@ -19,6 +19,11 @@ import (
 // ignored rather than refused, since one SDK appends another on each request.
 const MaxSignatures = 32
 
+// weakHeader marks a signature that Sign made for an SDK whose payload lacks
+// the endpoints or the security schemes. It does not count here, so a change to
+// those makes the card invalid and not merely less covered.
+const weakHeader = "sdkOnly"
+
 // signature is one detached JWS, or the bare signature of the single-member form.
 type signature struct {
 	// protected is the encoded header, and empty for a bare signature.
@@ -67,6 +72,8 @@ func parseJWS(entry *node) signature {
 		s.err = fmt.Errorf("its algorithm %.40q proves nothing about the publisher; sign with a private key, as ES256 does", s.algorithm)
 	case header.Root.Get("crit") != nil && !header.Root.Get("crit").Is(jsontree.Null):
 		s.err = errors.New(`its header has "crit", and no critical extension is supported; sign without it`)
+	case header.Root.Get(weakHeader) != nil:
+		s.err = errors.New("it was made only for an SDK that checks less of the card; sign the card again")
 	case s.keyID == "":
 		s.err = errors.New(`its protected header has no "kid"; name the key there`)
 	default:

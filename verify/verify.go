@@ -148,7 +148,7 @@ func (v *verifier) record(known int, m match) error {
 	if len(m.uncovered) > maxUncovered {
 		return fmt.Errorf("it leaves out more than the limit of %d values; sign the card with `registry sign`", maxUncovered)
 	}
-	m.endpoints = v.coveredEndpoints(m.uncovered)
+	m.endpoints = countCovered(v.endpoints, m.uncovered)
 	if known < 0 {
 		v.matches = append(v.matches, m)
 	} else if compareMatches(m, v.matches[known]) < 0 {
@@ -157,9 +157,9 @@ func (v *verifier) record(known int, m match) error {
 	return nil
 }
 
-func (v *verifier) coveredEndpoints(uncovered []string) int {
+func countCovered(endpoints []card.Endpoint, uncovered []string) int {
 	covered := 0
-	for _, e := range v.endpoints {
+	for _, e := range endpoints {
 		if !overlaps(uncovered, e.Pointer) {
 			covered++
 		}
@@ -175,7 +175,7 @@ func (v *verifier) result() Result {
 	r := Result{Verdict: Verified, Form: best.form, Signers: []KeyRef{best.key}, Uncovered: best.uncovered}
 	names := fmt.Sprintf("%.80q", cmp.Or(best.key.ID, best.key.Thumbprint))
 	for _, m := range v.matches[1:] {
-		if both := union(r.Uncovered, m.uncovered); best.endpoints == 0 || v.coveredEndpoints(both) > 0 {
+		if both := union(r.Uncovered, m.uncovered); best.endpoints == 0 || countCovered(v.endpoints, both) > 0 {
 			r.Signers, r.Uncovered = append(r.Signers, m.key), both
 			names += fmt.Sprintf(" and %.80q", m.key.ID)
 		}
