@@ -26,11 +26,11 @@ type Payload struct {
 
 // ParsePayload reads a JSON value.
 func ParsePayload(raw []byte) (Payload, error) {
-	value, size, err := decode(raw)
+	value, err := decode(raw)
 	if err != nil {
 		return Payload{}, fmt.Errorf("the payload cannot be checked: %w", err)
 	}
-	return Payload{value, size}, nil
+	return Payload{value, sizeOf(value)}, nil
 }
 
 // Compile prepares a schema of draft 4 to 2020-12 for checking payloads. It

@@ -50,7 +50,7 @@ func parse(raw []byte, location string) (*document, error) {
 	if len(raw) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxBytes>>10)
 	}
-	root, _, err := decode(raw)
+	root, err := decode(raw)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,9 @@ func Bundle(raw []byte, location string, fetch func(url string) ([]byte, error))
 	// own dialect and base URL. Its keywords mean the same in every draft.
 	linked[location] = doc.asResource(location)
 	bundle, err := json.Marshal(map[string]any{"allOf": []any{map[string]any{"$ref": location}}, "definitions": linked})
+	if err == nil {
+		_, err = parse(bundle, location) // Together they may pass a limit.
+	}
 	if err != nil {
 		return raw, append(warnings, "the linked schemas are left out: "+err.Error())
 	}

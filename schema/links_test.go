@@ -76,6 +76,9 @@ func TestABundleWorksWithoutItsLinks(t *testing.T) {
 			"a": `{"$id": "https://old.example/a", "properties": {"address": {"$ref": "b"}},
 				"$defs": {"b": {"$id": "b", "properties": {"zip": {"type": "string"}}}}}`,
 		}},
+		"a byte order mark": {`{"$ref": "/a"}`, map[string]string{
+			"a": "\ufeff" + `{"properties": {"address": {"properties": {"zip": {"type": "string"}}}}}` + "\r\n",
+		}},
 		"draft 4": {`{"$ref": "/a"}`, map[string]string{
 			"a": `{"$schema": "http://json-schema.org/draft-04/schema", "minimum": 0, "exclusiveMinimum": true,
 				"properties": {"address": {"properties": {"zip": {"type": "string"}}}}}`,
@@ -137,5 +140,14 @@ func TestAnEndlessChainOfLinksEnds(t *testing.T) {
 	})
 	if requests != 16 || len(warnings) != 1 {
 		t.Errorf("got %d requests and %q", requests, warnings)
+	}
+}
+
+func TestLinksThatTogetherPassALimitLeaveTheSchemaAsItWas(t *testing.T) {
+	const raw = `{"properties": {"a": {"$ref": "/a"}, "b": {"$ref": "/b"}}}`
+	s := &site{documents: map[string]string{"a": manyFields(2000), "b": manyFields(2000)}}
+	bundle, warnings := schema.Bundle([]byte(raw), cardURL, s.fetch)
+	if string(bundle) != raw || len(warnings) != 1 || !strings.Contains(warnings[0], "3000 subschemas") {
+		t.Errorf("got %.80s with %q", bundle, warnings)
 	}
 }

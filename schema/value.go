@@ -22,15 +22,14 @@ const (
 	bytesPerStep = 64
 )
 
-// decode reads one JSON value, keeping numbers exact, and measures it.
-func decode(raw []byte) (v any, size int, err error) {
-	if v, err = jsonschema.UnmarshalJSON(bytes.NewReader(raw)); err != nil {
-		return nil, 0, fmt.Errorf("it is not JSON: %w", err)
+// decode reads one JSON value, keeping numbers exact.
+func decode(raw []byte) (any, error) {
+	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
+	v, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
+	if err != nil {
+		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
-	if err := checkLimits(v, 0); err != nil {
-		return nil, 0, err
-	}
-	return v, sizeOf(v), nil
+	return v, checkLimits(v, 0)
 }
 
 func checkLimits(v any, depth int) error {

@@ -63,8 +63,12 @@ def save_tiny(name: str, tokenizer: Tokenizer, pooling: str, dtype: torch.dtype)
         weights.data.normal_(float(key.endswith("LayerNorm.weight")), 0.25)
     with tempfile.TemporaryDirectory() as folder:
         model.save_pretrained(folder)
-        PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=unknown).save_pretrained(folder)
-        tiny = SentenceTransformer(modules=[Transformer(folder, max_seq_length=50), Pooling(22, pooling)])
+        PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=unknown).save_pretrained(
+            folder
+        )
+        tiny = SentenceTransformer(
+            modules=[Transformer(folder, max_seq_length=50), Pooling(22, pooling)]
+        )
         tiny.to(dtype).save(str(TESTDATA / name), create_model_card=False)
     return str(TESTDATA / name)
 

@@ -14,8 +14,7 @@ import (
 	"github.com/tphakala/simd/f32"
 )
 
-// maxTextBytes is more than the 512 tokens that a local model reads at most,
-// and less than the 8,192 at which hosted ones refuse a text.
+// maxTextBytes is more text than fills the 512 tokens of a BERT model.
 const maxTextBytes = 8000
 
 // ErrOff is what Open returns for the spec "off".
@@ -79,11 +78,11 @@ func (m *Model) Dimensions() int { return m.dimensions }
 
 // Embed returns a vector of unit length for each text, of which it reads the
 // start if it is long. A local model works on the calling goroutine alone and
-// looks at ctx every millisecond or so.
+// looks at ctx between layers.
 func (m *Model) Embed(ctx context.Context, role Role, texts []string) ([][]float32, error) {
 	clipped := make([]string, len(texts))
 	for i, text := range texts {
-		clipped[i] = strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "")
+		clipped[i] = clip(text, maxTextBytes)
 	}
 	vectors, err := m.encode(ctx, role, clipped)
 	if err != nil {
@@ -100,4 +99,8 @@ func (m *Model) Embed(ctx context.Context, role Role, texts []string) ([][]float
 		f32.Scale(vector, vector, float32(1/length))
 	}
 	return vectors, nil
+}
+
+func clip(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }

@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// remoteBatch is the most inputs that Text Embeddings Inference takes by
-	// default, the lowest limit among the common servers.
+	// remoteBatch is few enough texts for a self-hosted server, and enough to
+	// hide the round trip.
 	remoteBatch = 32
+	// shortTextBytes is a length that no model refuses.
+	shortTextBytes = 100
 	// queryTimeout is how long a search waits. documentTimeout leaves room for a
 	// server that loads its model on demand.
 	queryTimeout    = 5 * time.Second
@@ -69,18 +71,42 @@ func (r *remote) encode(ctx context.Context, role Role, texts []string) ([][]flo
 	if role == Query {
 		timeout = queryTimeout
 	}
-	var vectors [][]float32
-	for batch := range slices.Chunk(texts, remoteBatch) {
-		reply, err := r.post(ctx, timeout, batch)
+	return r.encodeIn(ctx, timeout, texts, remoteBatch)
+}
+
+// encodeIn sends the texts in batches of a size. Some servers refuse a text that
+// is too long for their model instead of cutting it. Such a text is singled out
+// and shortened, or one wordy card would keep its whole batch out of the index.
+func (r *remote) encodeIn(ctx context.Context, timeout time.Duration, texts []string, size int) ([][]float32, error) {
+	var all [][]float32
+	for batch := range slices.Chunk(texts, size) {
+		vectors, err := r.vectors(ctx, timeout, batch)
+		if status, ok := errors.AsType[refusal](err); ok && status.blamesInput() {
+			if text := batch[0]; len(batch) > 1 {
+				vectors, err = r.encodeIn(ctx, timeout, batch, len(batch)/2)
+			} else if len(text) > shortTextBytes {
+				vectors, err = r.encodeIn(ctx, timeout, []string{clip(text, len(text)/2)}, 1)
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
-		if reply.Model != r.served {
-			return nil, fmt.Errorf("the embedding server changed its model from %q to %q; restart the registry to use the new one", r.served, reply.Model)
-		}
-		for _, item := range reply.Data {
-			vectors = append(vectors, item.Embedding)
-		}
+		all = append(all, vectors...)
+	}
+	return all, nil
+}
+
+func (r *remote) vectors(ctx context.Context, timeout time.Duration, texts []string) ([][]float32, error) {
+	reply, err := r.post(ctx, timeout, texts)
+	if err != nil {
+		return nil, err
+	}
+	if reply.Model != r.served {
+		return nil, fmt.Errorf("the embedding server changed its model from %q to %q; restart the registry to use the new one", r.served, reply.Model)
+	}
+	vectors := make([][]float32, len(texts))
+	for i, item := range reply.Data {
+		vectors[i] = item.Embedding
 	}
 	return vectors, nil
 }
@@ -139,16 +165,23 @@ func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, e
 	return &reply, nil
 }
 
-// refusal leaves out the server's own words, which can quote the key or the text.
-func refusal(status int) error {
-	advice := ""
+// refusal is an HTTP status. It leaves out the server's own words, which can
+// quote the key or the text.
+type refusal int
+
+func (r refusal) blamesInput() bool {
+	return r == http.StatusBadRequest || r == http.StatusRequestEntityTooLarge || r == http.StatusUnprocessableEntity
+}
+
+func (r refusal) Error() string {
+	status, advice := int(r), ""
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		advice = "; check the API key"
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity:
 		advice = "; check that the URL looks like https://host/v1?model=NAME"
 	}
-	return fmt.Errorf("it answered %d %s%s", status, http.StatusText(status), advice)
+	return fmt.Sprintf("it answered %d %s%s", status, http.StatusText(status), advice)
 }
 
 func (r *remoteReply) order(count int) error {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -30,8 +31,12 @@ func openAI(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var data []string
-	for i := len(request.Input) - 1; i >= 0; i-- {
-		data = append(data, fmt.Sprintf(`{"index": %d, "embedding": [%d, 1]}`, i, len(request.Input[i])))
+	for i, text := range slices.Backward(request.Input) {
+		if len(text) > 500 {
+			http.Error(w, "too many tokens", http.StatusRequestEntityTooLarge)
+			return
+		}
+		data = append(data, fmt.Sprintf(`{"index": %d, "embedding": [%d, 1]}`, i, len(text)))
 	}
 	fmt.Fprintf(w, `{"model": %q, "data": [%s]}`, request.Model, strings.Join(data, ","))
 }
@@ -66,6 +71,17 @@ func TestARemoteModelGivesUnitVectorsInOrderAcrossBatches(t *testing.T) {
 		if want := 1 / math.Hypot(length, 1); math.Abs(float64(vector[1])-want) > 1e-6 {
 			t.Errorf("vector %d is %v", i, vector)
 		}
+	}
+}
+
+func TestATextTooLongForTheServerIsShortenedAndItsBatchSurvives(t *testing.T) {
+	model := open(t, serve(t, openAI)+"/v1?model=small")
+	var lengths []float64
+	for _, vector := range vectors(t, model, embed.Document, strings.Repeat("x", 400), strings.Repeat("x", 1200), "x") {
+		lengths = append(lengths, math.Round(float64(vector[0]/vector[1])))
+	}
+	if !slices.Equal(lengths, []float64{400, 300, 1}) {
+		t.Errorf("the server embedded texts of %v bytes", lengths)
 	}
 }
 
