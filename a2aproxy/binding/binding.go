@@ -16,15 +16,12 @@ import (
 
 	"google.golang.org/grpc"
 
+	"a2aregistry/internal/sse"
 	"a2aregistry/wire"
 )
 
 // MaxRequestBytes bounds a request. It leaves room for a 20 MB file in base64.
 const MaxRequestBytes = 32 << 20
-
-// defaultHeartbeat is well under the 60 seconds of silence after which common
-// load balancers hang up.
-const defaultHeartbeat = 15 * time.Second
 
 // Service is the operations of A2A. It finds the caller in the context, and
 // gets only requests that have passed Validate. A *wire.Error in an error's
@@ -74,7 +71,7 @@ func New(config Config) *Server {
 	s := &Server{
 		service:   config.Service,
 		cards:     config.Cards,
-		heartbeat: cmp.Or(config.Heartbeat, defaultHeartbeat),
+		heartbeat: cmp.Or(config.Heartbeat, sse.DefaultHeartbeat),
 		log:       cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
 	s.grpc = s.newGRPCServer()

@@ -48,15 +48,16 @@ func (s *Server) pump(ctx context.Context, call *wire.Call, request wire.Request
 	}
 	settled := false
 	for events, err := range stream {
-		if len(events) > 0 {
-			if send(events) != nil {
-				return nil // the client has gone, and cannot be told
-			}
-			last := &events[len(events)-1]
-			settled = last.State().Settled() || last.Message != nil
-		}
 		if err != nil {
 			return err
+		}
+		// An empty batch is sent too: it tells the client that the stream is open.
+		if send(events) != nil {
+			return nil // the client has gone, and cannot be told
+		}
+		if len(events) > 0 {
+			last := &events[len(events)-1]
+			settled = last.State().Settled() || last.Message != nil
 		}
 	}
 	if settled {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 
 	"a2aregistry/a2aproxy/internal/capped"
@@ -75,6 +76,10 @@ func readBody(r *http.Request) ([]byte, error) {
 // request already failed, and that is the reply.
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, f format, agent string, op wire.Operation, request wire.Request, err error) {
 	ctx := r.Context()
+	// JSON is taken under any media type, since curl calls it a form by default.
+	if sent := r.Header.Get("Content-Type"); wire.CodeOf(err) == wire.ParseError && sent != "" && !strings.Contains(sent, "json") {
+		err = wire.Errorf(wire.ContentTypeNotSupported, "the body is %.80q and must be application/json (%v)", sent, err)
+	}
 	var call *wire.Call
 	if err == nil {
 		call, err = newCall(r, agent, f.version, request)

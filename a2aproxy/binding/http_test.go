@@ -58,6 +58,15 @@ func TestRequestsAreRoutedNegotiatedAndRefused(t *testing.T) {
 	}
 }
 
+func TestJSONIsTakenUnderAnyMediaTypeAndNothingElseIs(t *testing.T) {
+	url := serve(t, scripted{}) + "/a2a"
+	for body, want := range map[string]string{rpc("GetTask", `{"id":"t"}`): `"result"`, "id=t": "-32005"} {
+		if _, _, got := do(t, http.MethodPost, url, body, "Content-Type", "application/x-www-form-urlencoded"); !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", body, got)
+		}
+	}
+}
+
 func TestAnUnchangedCardIsNotSentAgain(t *testing.T) {
 	url := serve(t, scripted{}) + "/a2a/agents/a"
 	_, header, _ := do(t, http.MethodGet, url, "")
