@@ -12,6 +12,8 @@ func (a *app) sections() []section {
 	return []section{
 		{"Run a registry:", []*cobra.Command{
 			a.evalCommand(),
+			a.serveCommand(),
+			a.statusCommand(),
 			a.versionCommand(),
 		}},
 		{"Find and use agents:", []*cobra.Command{
@@ -26,6 +28,7 @@ func (a *app) sections() []section {
 			a.policyCommand(),
 			a.auditCommand(),
 			a.tokenCommand(),
+			a.credentialCommand(),
 		}},
 		{"Publish an agent:", []*cobra.Command{}},
 	}

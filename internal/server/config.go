@@ -1,0 +1,100 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"a2aregistry/api"
+	"a2aregistry/auth"
+	"a2aregistry/internal/embed"
+)
+
+// Config is every setting of a registry. Only Data is required; any other zero
+// value means the default, as docs/operations.md lists them.
+type Config struct {
+	// Data is the folder for the index, and for the database unless Database is set.
+	Data string
+	// Database is a postgres:// URL.
+	Database string
+	// PublicURL is where callers reach the registry, if not at its listener.
+	PublicURL string
+
+	// AdminToken is the first admin token. Secret seals stored secrets, and
+	// EarlierSecrets still open them during a rotation.
+	AdminToken     string
+	Secret         string
+	EarlierSecrets []string
+	OIDC           auth.OIDCConfig
+
+	AllowNetworks        []netip.Prefix
+	AllowWebhookNetworks []netip.Prefix
+	// CAFiles hold certificate authorities to trust beside the system's.
+	CAFiles []string
+
+	PolicyFile          string
+	ReviewWebhook       string
+	ReviewWebhookSecret string
+
+	// Embedding names the model, as [embed.Open] takes it.
+	Embedding        string
+	EmbeddingOptions embed.Options
+
+	TaskRetention    time.Duration
+	UnreachableAfter time.Duration
+	AgentConcurrency int
+
+	Limits          api.Limits
+	TLSCert, TLSKey string
+	TrustedProxies  []netip.Prefix
+	DrainDelay      time.Duration
+
+	Version string
+	Log     *slog.Logger
+}
+
+// check refuses settings that cannot work, before anything is written.
+func (c *Config) check() error {
+	switch {
+	case c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://"):
+		return errors.New("--database takes a postgres:// URL; without it, SQLite is kept in the data folder")
+	case c.Database != "" && c.Secret == "":
+		return errors.New("replicas must share a REGISTRY_SECRET; make one with `openssl rand -hex 32`")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	}
+	return embed.CheckSpec(c.Embedding)
+}
+
+// listenURL is where this machine reaches the listener.
+func (c *Config) listenURL(address net.Addr) string {
+	scheme, at := "http://", address.(*net.TCPAddr).AddrPort()
+	if c.TLSCert != "" {
+		scheme = "https://"
+	}
+	host := at.Addr().Unmap()
+	if host.IsUnspecified() {
+		host = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return scheme + netip.AddrPortFrom(host, at.Port()).String()
+}
+
+// publicURL is what the registry's cards and links start with.
+func (c *Config) publicURL(address net.Addr) (string, error) {
+	if c.PublicURL == "" {
+		if address.(*net.TCPAddr).IP.IsUnspecified() {
+			return "", errors.New("the registry listens on every address, so it cannot know which to put in its cards; set --public-url to where callers reach it")
+		}
+		return c.listenURL(address), nil
+	}
+	u, err := url.Parse(strings.TrimRight(c.PublicURL, "/"))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
+		return "", fmt.Errorf("--public-url takes a scheme and a host with no path, such as https://agents.example.com; not %q", c.PublicURL)
+	}
+	return u.String(), nil
+}

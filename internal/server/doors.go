@@ -1,0 +1,61 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"a2aregistry/a2aproxy/binding"
+	"a2aregistry/a2aproxy/proxycard"
+	"a2aregistry/api"
+	"a2aregistry/api/rest"
+	"a2aregistry/auth"
+)
+
+func (s *Server) openDoors(ctx context.Context) (err error) {
+	settings := api.Config{
+		Auth: &auth.Authenticator{Tokens: s.tokens}, Current: s.db.Current, Limits: s.config.Limits,
+		TrustedProxies: s.config.TrustedProxies, DrainDelay: s.config.DrainDelay, Version: s.config.Version, Log: s.log,
+	}
+	if oidc := s.config.OIDC; oidc.Issuer+oidc.Audience+oidc.AdminGroup != "" {
+		oidc.Log = s.log
+		if settings.Auth.OIDC, err = auth.NewOIDC(oidc); err != nil {
+			return err
+		}
+	}
+	if s.config.TLSCert != "" {
+		if settings.TLS, err = api.LoadTLS(s.config.TLSCert, s.config.TLSKey, s.log); err != nil {
+			return err
+		}
+	}
+	s.http = api.New(settings)
+	s.mountREST()
+	return s.mountA2A(ctx)
+}
+
+func (s *Server) mountREST() {
+	routes := s.http.REST()
+	rest.Status(routes, s.catalog, s.crawler, s.index)
+	rest.Search(routes, s.catalog, s.URL)
+	rest.Agents(routes, s.catalog, s.URL)
+	rest.Tasks(routes, s.proxy)
+	rest.Domains(routes, s.crawler, s.catalog, s.URL)
+	rest.Review(routes, s.catalog)
+	rest.Policy(routes, s.catalog, s.tokens)
+	rest.Audit(routes, s.catalog)
+	rest.Tokens(routes, s.tokens)
+	rest.Credentials(routes, s.vault, s.catalog, s.URL)
+	s.http.Mount(api.Door{Paths: []string{rest.CallbackPath}, Methods: []string{http.MethodGet}, Handler: rest.Callback(routes, s.vault), Public: true})
+}
+
+func (s *Server) mountA2A(ctx context.Context) error {
+	cards, err := proxycard.New(ctx, proxycard.Config{DB: s.db, Box: s.box, Catalog: s.catalog, PublicURL: s.URL, Version: s.config.Version})
+	if err != nil {
+		return err
+	}
+	bindings := binding.New(binding.Config{Service: s.proxy, Cards: cards, Log: s.log})
+	s.http.Mount(
+		api.Door{Paths: binding.Paths(), Handler: bindings, Refuse: binding.Refuse},
+		api.Door{Paths: binding.PublicPaths(), Handler: bindings, Public: true},
+	)
+	return nil
+}
