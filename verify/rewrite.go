@@ -58,6 +58,9 @@ func resolveAsJS(content *node) *node {
 	if content.Get("supportedInterfaces") == nil {
 		version := jsontree.NewString("", "0.3")
 		content = upgradeEndpoints(content, cmp.Or(content.Get("protocolVersion"), version), version)
+		if capabilities := content.Get("capabilities"); capabilities != nil {
+			content = content.Set(capabilities.Without("extendedAgentCard")) // 0.3 has no such member
+		}
 		return moveExtendedFlag(upgradeRequirements(content)).Without("securitySchemes")
 	}
 	if schemes := content.Get("securitySchemes").Members(); len(schemes) > 0 && schemes[0].Get("type") == nil {

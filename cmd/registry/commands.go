@@ -30,6 +30,10 @@ func (a *app) sections() []section {
 			a.tokenCommand(),
 			a.credentialCommand(),
 		}},
-		{"Publish an agent:", []*cobra.Command{}},
+		{"Publish an agent:", []*cobra.Command{
+			a.keygenCommand(),
+			a.signCommand(),
+			a.verifyCommand(),
+		}},
 	}
 }
