@@ -95,8 +95,8 @@ func networkFailure(ctx context.Context, err error) error {
 	return failure(Unknown, wire.BadGateway, err, "the call to the agent failed: %s", words)
 }
 
-// refusal passes on an agent's own error, less any internal address in it.
-func (t *Target) refusal(e *wire.Error) error {
+// reported passes on an error from the agent's side, less any internal address in it.
+func (t *Target) reported(outcome Outcome, e *wire.Error) error {
 	var hosts []string
 	if t.Reach == outbound.Private {
 		hosts = append(hosts, redact.Host(t.Endpoint.URL))
@@ -110,28 +110,33 @@ func (t *Target) refusal(e *wire.Error) error {
 	} else {
 		e.Data = wire.Raw(redact.Text(string(e.Data), hosts...))
 	}
-	return &Error{Outcome: Refused, Public: e}
+	return &Error{Outcome: outcome, Public: e}
 }
 
 // statusFailure explains an HTTP status that came with no A2A error. The body
 // is not shown: it is often a gateway's page that names the hosts behind it.
 func statusFailure(status int, retryAfter time.Duration) error {
-	e := &Error{Outcome: Refused, Public: &wire.Error{Code: wire.CodeForStatus(status), Status: status, RetryAfter: retryAfter}}
+	e := &Error{Outcome: statusOutcome(status), Public: &wire.Error{Code: wire.CodeForStatus(status), Status: status, RetryAfter: retryAfter}}
 	e.Public.Message = "the agent answered HTTP " + strconv.Itoa(status) + " " + http.StatusText(status)
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		e.Public.Message += ": it did not accept the registry's credentials, which an admin can add or replace"
 	case status < http.StatusBadRequest:
-		// 303 is how a server says "done, and the result is over there".
-		if status == http.StatusSeeOther || status == http.StatusFound {
-			e.Outcome = Unknown
-		}
 		e.Public.Status = 0
 		e.Public.Message += "; redirects are not followed, so its card must give the final URL"
-	case status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable && status != http.StatusNotImplemented:
-		e.Outcome = Unknown // a gateway may have passed the request on
 	}
 	return e
+}
+
+// statusOutcome is what a status alone proves.
+func statusOutcome(status int) Outcome {
+	switch {
+	case status == http.StatusSeeOther || status == http.StatusFound:
+		return Unknown // these can mean "done, and the result is over there"
+	case status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable && status != http.StatusNotImplemented:
+		return Unknown // a gateway may have passed the request on
+	}
+	return Refused
 }
 
 // retryAfter reads the header of that name, which holds seconds or a date.

@@ -93,8 +93,12 @@ func (r *grpcReplies) explain(err error) error {
 	}
 	if len(s.Proto().GetDetails()) == 0 {
 		switch s.Code() {
-		case codes.Unavailable, codes.Canceled, codes.Internal, codes.Unknown, codes.DataLoss, codes.Aborted:
+		case codes.Unavailable, codes.Canceled:
 			return networkFailure(r.ctx, err)
+		case codes.Internal, codes.Unknown, codes.DataLoss:
+			return r.target.reported(Unknown, wire.FromGRPCStatus(s))
+		case codes.NotFound: // an unknown method is Unimplemented, so this is about a task
+			return r.target.reported(Refused, wire.Errorf(wire.TaskNotFound, "%s", s.Message()))
 		case codes.DeadlineExceeded:
 			return networkFailure(r.ctx, errors.Join(context.DeadlineExceeded, err))
 		case codes.ResourceExhausted:
@@ -102,14 +106,14 @@ func (r *grpcReplies) explain(err error) error {
 			if strings.HasSuffix(s.Message(), fmt.Sprintf("vs. %d)", MaxReplyBytes)) {
 				return networkFailure(r.ctx, capped.ErrTooLarge)
 			} else if strings.Contains(s.Message(), "larger than max") {
-				return r.target.refusal(wire.Errorf(wire.TooLarge, "%s", s.Message()))
+				return r.target.reported(Refused, wire.Errorf(wire.TooLarge, "%s", s.Message()))
 			}
 		}
 	}
 	if s.Code() == codes.Unauthenticated {
 		r.target.Grant.Rejected()
 	}
-	return r.target.refusal(wire.FromGRPCStatus(s))
+	return r.target.reported(Refused, wire.FromGRPCStatus(s))
 }
 
 func (r *grpcReplies) close(bool) { r.release() }

@@ -56,6 +56,8 @@ func TestAGRPCCodeWithoutDetailsIsJudgedByWhoCouldHaveSentIt(t *testing.T) {
 		codes.Unauthenticated:   {upstream.Refused, wire.Unauthenticated},
 		codes.ResourceExhausted: {upstream.Refused, wire.RateLimited},
 		codes.InvalidArgument:   {upstream.Refused, wire.InvalidParams},
+		codes.NotFound:          {upstream.Refused, wire.TaskNotFound},
+		codes.Internal:          {upstream.Unknown, wire.Internal},
 		codes.Unavailable:       {upstream.Unknown, wire.BadGateway},
 		codes.DeadlineExceeded:  {upstream.Unknown, wire.Timeout},
 	} {

@@ -132,11 +132,12 @@ func (r *httpReplies) next(into wire.Value) error {
 		if status >= http.StatusBadRequest {
 			refusal.Status = status
 		}
-		if refusal.Code == 0 {
-			refusal.Code = wire.CodeForStatus(refusal.Status)
+		outcome := Refused
+		if refusal.Code == 0 { // nothing shows that it is the agent's, and not a gateway's
+			refusal.Code, outcome = wire.CodeForStatus(refusal.Status), statusOutcome(refusal.Status)
 		}
 		refusal.RetryAfter = max(refusal.RetryAfter, retryAfter(header))
-		return r.target.refusal(refusal)
+		return r.target.reported(outcome, refusal)
 	case !r.succeeded():
 		return statusFailure(status, retryAfter(header))
 	case err != nil:

@@ -110,6 +110,13 @@ func TestEachFailureSaysWhatIsKnownOfTheRequest(t *testing.T) {
 	}
 }
 
+func TestAGatewaysErrorInTheShapeOfAnAgentsProvesNothing(t *testing.T) {
+	target := agent(t, replying(504, `{"error":{"code":504,"message":"upstream timeout"}}`))
+	target.Endpoint.Binding = card.HTTPJSON
+	_, err := newClient(t).Send(t.Context(), target, hello())
+	expectFailure(t, err, upstream.Unknown, wire.Timeout, "upstream timeout")
+}
+
 func TestARequestThatNeverLeftIsKnownAsSuch(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the guard let a request through") }))
 	defer server.Close()
