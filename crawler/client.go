@@ -66,6 +66,20 @@ func (c *client) get(ctx context.Context, origin string, request outbound.Reques
 	}
 }
 
+// probe is get for a request that may well fail, and then says nothing about the origin.
+func (c *client) probe(ctx context.Context, origin string, request outbound.Request) *outbound.Response {
+	leave, err := c.origins.enter(ctx, origin)
+	if err != nil {
+		return nil
+	}
+	defer leave()
+	if m := c.mood(origin); m.gaveUp != nil || !sleep(ctx, time.Until(m.resumeAt)) {
+		return nil
+	}
+	resp, _ := c.try(ctx, request)
+	return resp
+}
+
 func (c *client) try(ctx context.Context, request outbound.Request) (*outbound.Response, *Failure) {
 	resp, err := c.guard.Get(ctx, request)
 	switch {

@@ -117,7 +117,7 @@ func (c *crawl) findKnownKeys(ctx context.Context, fetch keys.Fetch, query keys.
 
 // whyMissing explains an agent whose card the survey did not come to.
 func (c *crawl) whyMissing(url string) *Failure {
-	if cause := c.survey.unlisted; cause != nil && (cause.URL == url || !cause.absent() && cause.Outcome != Skipped) {
+	if cause := c.survey.unlisted; cause != nil && (cause.URL == url || !cause.Outcome.absent() && cause.Outcome != Skipped) {
 		return cause
 	}
 	return fail(NotFound, url, "the domain no longer serves this card, or lists it in a catalog that can be read")
@@ -137,6 +137,9 @@ func (c *crawl) finding(ctx context.Context, seen *sighting) catalog.Finding {
 		c.survey.bundleSchemas(ctx, seen.card, seen.url, seen.doc)
 		finding.Raw, finding.Card, finding.Result = seen.doc.body, seen.card, seen.result
 		finding.Reach, finding.Login = seen.doc.reach, seen.doc.login
+		if !seen.card.Capabilities.ExtendedCard {
+			finding.Extended = seen.card // Any skills of an earlier extended card are gone.
+		}
 	} else {
 		finding.Err = seen.failure
 		// Taking a card down must not hide that its key was withdrawn too.
@@ -221,7 +224,13 @@ func (c *crawl) result(failure *Failure) *store.Domain {
 		d.Outcome, d.Detail, d.Failures, d.Problems = string(failure.Outcome), failure.Error(), d.Failures+1, max(d.Problems, 1)
 		c.config.Log.Info("a crawl found no card", "domain", d.ID, "outcome", d.Outcome, "failures", d.Failures)
 	}
-	delay := nextDelay(d.Failures, journal.maxAge, c.grace/graceChecks, c.survey.client.retryAfter)
+	longest := c.grace / graceChecks
+	if failure == nil && journal.outageAt != 0 {
+		// Waiting as long as a partial outage has lasted doubles the delay each time.
+		backoff := max(d.CrawledAt.Time().Sub(journal.outageAt.Time()), firstBackoff)
+		longest = min(cmp.Or(longest, backoff), backoff)
+	}
+	delay := nextDelay(d.Failures, journal.maxAge, longest, c.survey.client.retryAfter)
 	d.NextAt = store.At(d.CrawledAt.Time().Add(delay))
 	return &d
 }

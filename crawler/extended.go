@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,9 +21,28 @@ import (
 // extendedTimeout is the time limit of any other card.
 const extendedTimeout = 20 * time.Second
 
-// extendable reports whether a finding's card offers an extended one.
+// extendable reports whether a finding's card offers an extended one that the
+// registry has a credential for.
 func (c *crawl) extendable(finding catalog.Finding) bool {
-	return finding.Card != nil && finding.Card.Capabilities.ExtendedCard && c.config.Extended != nil && c.config.Vault != nil
+	if finding.Card == nil || !finding.Card.Capabilities.ExtendedCard || c.config.Extended == nil || c.config.Vault == nil {
+		return false
+	}
+	agent := cmp.Or(c.agents[finding.CardURL], &catalog.Agent{ID: catalog.AgentID(finding.CardURL), CardURL: finding.CardURL, Card: finding.Card})
+	for _, endpoint := range slices.Concat(agent.Endpoints, finding.Card.Endpoints) {
+		if c.grantFor(agent, endpoint).Key() != "" {
+			return true
+		}
+	}
+	c.survey.journal.record(fetchKey{KindExtended, finding.CardURL}, failedFetch(noLogin(finding.CardURL), false))
+	return false
+}
+
+func (c *crawl) grantFor(agent *catalog.Agent, endpoint card.Endpoint) credential.Grant {
+	return c.config.Vault.ForCrawl(credential.Target{AgentID: agent.ID, Card: agent.Card, CardURL: agent.CardURL, URL: endpoint.URL})
+}
+
+func noLogin(cardURL string) *Failure {
+	return fail(Skipped, cardURL, "the extended card needs a login; store one with `registry credential add`")
 }
 
 // extend fetches the extended cards, and hands their findings in again with them.
@@ -53,7 +73,7 @@ func (c *crawl) fetchExtended(ctx context.Context, finding *catalog.Finding) *Fa
 	}
 	var first *Failure
 	for _, endpoint := range agent.Endpoints {
-		grant := c.config.Vault.ForCrawl(credential.Target{AgentID: agent.ID, Card: agent.Card, CardURL: agent.CardURL, URL: endpoint.URL})
+		grant := c.grantFor(agent, endpoint)
 		if grant.Key() == "" {
 			continue
 		}
@@ -63,13 +83,22 @@ func (c *crawl) fetchExtended(ctx context.Context, finding *catalog.Finding) *Fa
 		}
 		first = cmp.Or(first, failure)
 	}
-	return cmp.Or(first, fail(Skipped, finding.CardURL, "the extended card needs a login; store one with `registry credential add`"))
+	return cmp.Or(first, noLogin(finding.CardURL))
 }
 
 func (c *crawl) askExtended(ctx context.Context, finding *catalog.Finding, endpoint card.Endpoint, reach outbound.Reach, grant credential.Grant) *Failure {
+	origin := endpoint.URL // A gRPC address may be no URL.
+	if u, err := url.Parse(origin); err == nil && u.Host != "" {
+		origin = outbound.Origin(u)
+	}
+	leave, err := c.origins.enter(ctx, origin)
+	if err != nil {
+		return outOfTime(finding.CardURL)
+	}
 	asking, cancel := context.WithTimeout(ctx, extendedTimeout)
-	defer cancel()
 	raw, err := c.config.Extended(asking, endpoint, reach, grant)
+	cancel()
+	leave()
 	if outbound.NotSent(err) || errors.Is(err, context.DeadlineExceeded) {
 		return networkFailure(finding.CardURL, err)
 	}

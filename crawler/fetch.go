@@ -98,9 +98,9 @@ func (f *fetcher) fetch(ctx context.Context, r request, read func(*document) err
 		return doc, nil
 	}
 	before := f.journal.before[r.fetchKey]
-	expected := r.optional && (failure.Outcome == NotFound || failure.absent() && !before.Found)
+	expected := r.optional && (failure.Outcome == NotFound || failure.Outcome.absent() && !before.Found)
 	row = failedFetch(failure, !expected)
-	if r.kind == KindSchema && !failure.absent() {
+	if r.kind == KindSchema && !failure.Outcome.absent() {
 		// An outage should not take a skill's fields out of search.
 		if row.Body = f.journal.body(ctx, r.fetchKey); row.Body != nil {
 			row.Digest = before.Digest
@@ -190,7 +190,7 @@ func (f *fetcher) send(ctx context.Context, r request, header http.Header) (resp
 		if !f.vault.MayUse(auth.Caller{}, grant.Key()) {
 			// What is served without the credential is not restricted by it.
 			if r.kind == KindCard {
-				if resp, failure := f.client.try(ctx, out); failure == nil {
+				if resp := f.client.probe(ctx, outbound.Origin(u), out); resp != nil {
 					return resp, "", nil
 				}
 			}

@@ -32,6 +32,8 @@ type journal struct {
 	problems int64
 	// maxAge is the shortest lifetime of a card, catalog or key set.
 	maxAge int64
+	// outageAt is when the newest of the failures that may pass began, or zero.
+	outageAt store.Millis
 }
 
 func newJournal() *journal {
@@ -77,6 +79,9 @@ func (j *journal) record(key fetchKey, f store.Fetch) {
 	j.seen[key] = true
 	if f.Problem {
 		j.problems++
+		if !Outcome(f.Outcome).absent() {
+			j.outageAt = max(j.outageAt, f.Since)
+		}
 	}
 	if key.kind != KindSchema && f.MaxAge != noMaxAge && (j.maxAge == noMaxAge || f.MaxAge < j.maxAge) {
 		j.maxAge = f.MaxAge

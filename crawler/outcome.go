@@ -64,8 +64,8 @@ func fail(outcome Outcome, url, detail string) *Failure {
 // absent reports whether the server answered that there is no such document,
 // in any of the ways that servers do: a 404, a storage bucket's 403, a site's
 // page for every path, or a redirect to a login or parking page.
-func (f *Failure) absent() bool {
-	switch f.Outcome {
+func (o Outcome) absent() bool {
+	switch o {
 	case NotFound, LoginNeeded, BadStatus, Unreadable, Outcome(outbound.Refused), Outcome(outbound.TooLarge):
 		return true
 	}
@@ -103,7 +103,7 @@ func statusFailure(url string, resp *outbound.Response, now time.Time) *Failure 
 		outcome, words = ServerError, "the server has a fault or is overloaded"
 	}
 	failure := fail(outcome, url, fmt.Sprintf("%s (HTTP %d)", words, resp.Status))
-	if !failure.absent() {
+	if !failure.Outcome.absent() {
 		failure.retryAfter = retryAfter(resp.Header, now)
 	}
 	return failure

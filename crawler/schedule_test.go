@@ -71,6 +71,11 @@ func TestTheScheduleFollowsTheDomainsReplies(t *testing.T) {
 
 	s.put(cardPath, s.card("a"))
 	wantDelay(t, "recovery", delay(r.refresh(d)), defaultInterval)
+
+	s.handle(catalogPath, status(http.StatusBadGateway, ""))
+	wantDelay(t, "a partial outage", delay(r.refresh(d)), firstBackoff)
+	r.pass(10 * time.Minute)
+	wantDelay(t, "a longer one", delay(r.refresh(d)).Truncate(time.Minute), 10*time.Minute)
 }
 
 func TestAShortRetryAfterIsWaitedOutWithinTheCrawl(t *testing.T) {

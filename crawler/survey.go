@@ -102,7 +102,7 @@ func (s *survey) wellKnown(kind Kind, path, oldPath string, try func(request) *F
 		}
 		// Sites serve one card under both names, so falling back during an outage
 		// would make a second agent of it.
-		if failure.silent || !failure.absent() && s.journal.before[key].Found {
+		if failure.silent || !failure.Outcome.absent() && s.journal.before[key].Found {
 			return
 		}
 	}
