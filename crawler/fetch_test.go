@@ -70,12 +70,15 @@ func TestLinkedSchemasAreFetchedOnceAndOutlastAnOutage(t *testing.T) {
 	linked, broken := skill("orders"), skill("broken")
 	linked["inputSchema"], linked["outputSchema"] = object{"$ref": "/order.json"}, object{"$ref": s.URL + "/order.json"}
 	broken["inputSchema"] = object{"$ref": "/page"}
+	broken["outputSchema"] = object{"$ref": "/cut.json"}
+	s.put("/cut.json", []byte(`{"type":`))
 	s.put(cardPath, s.card("a", object{"skills": []object{linked, broken}}))
 	s.put("/order.json", []byte(`{"properties":{"buyer":{"$ref":"buyer.json"}}}`))
 	s.put("/buyer.json", []byte(`{"properties":{"postcode":{"type":"string"}}}`))
 	s.put("/page", []byte(homePage))
 	d := r.add(s.URL)
 	r.wantFetch(d, "/page", Unreadable, "not a JSON Schema")
+	r.wantFetch(d, cardPath, Unreadable, "cut.json is left out")
 	if !r.finds(caller("bob"), "postcode") || len(s.asked("/order.json")) != 1 {
 		t.Errorf("the linked field is not found, or its schema was fetched %d times", len(s.asked("/order.json")))
 	}

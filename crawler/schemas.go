@@ -21,6 +21,9 @@ import (
 // could otherwise repeat the same large one.
 const maxLinkedBytes = 4 << 20
 
+// errJournaled stands for a failed fetch, which has its own row in the journal.
+var errJournaled = errors.New("it could not be fetched")
+
 // bundleSchemas puts the schemas that a card's skills link to into the skills.
 // One that cannot be had stays a link, and the journal says why.
 func (f *fetcher) bundleSchemas(ctx context.Context, agent *card.Card, cardURL string, from *document) {
@@ -40,8 +43,10 @@ func (f *fetcher) bundleSchemas(ctx context.Context, agent *card.Card, cardURL s
 		}
 		doc, failure := f.fetchSchema(ctx, u, cardURL, from.reach)
 		switch {
-		case failure != nil:
+		case failure != nil && failure.Outcome == Skipped:
 			return nil, failure
+		case failure != nil:
+			return nil, errJournaled
 		case doc.login != "" && doc.login != from.login:
 			failure = fail(LoginNeeded, cardURL, "its schema "+link+" is behind a login that the card is not")
 		case !integrityHolds(digests[u.String()], doc.body):
@@ -56,8 +61,15 @@ func (f *fetcher) bundleSchemas(ctx context.Context, agent *card.Card, cardURL s
 	}
 	for i := range agent.Skills {
 		for _, raw := range []*json.RawMessage{&agent.Skills[i].InputSchema, &agent.Skills[i].OutputSchema} {
-			if len(*raw) > 0 {
-				*raw, _ = schema.Bundle(*raw, location.String(), fetch)
+			if len(*raw) == 0 {
+				continue
+			}
+			var warnings []string
+			*raw, warnings = schema.Bundle(*raw, location.String(), fetch)
+			for _, warning := range warnings {
+				if !strings.HasSuffix(warning, errJournaled.Error()) {
+					_ = f.journal.failed(KindSchema, fail(Unreadable, cardURL, "skill "+agent.Skills[i].ID+": "+warning))
+				}
 			}
 		}
 	}
