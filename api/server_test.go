@@ -327,7 +327,10 @@ func TestADoorCanIdentifyAndRefuseInItsOwnWay(t *testing.T) {
 
 // BenchmarkMiddleware shows what the server adds to a handler that does nothing.
 func BenchmarkMiddleware(b *testing.B) {
-	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _ = w.Write(body)
+	})
 	f := start(b, Config{Limits: Limits{Rate: 1e9}, Log: slog.New(slog.DiscardHandler)}, Door{Paths: []string{"/call"}, Handler: handler})
 	for name, handler := range map[string]http.Handler{"bare": handler, "server": f.Server} {
 		b.Run(name, func(b *testing.B) {

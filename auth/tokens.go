@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"golang.org/x/time/rate"
 
 	"a2aregistry/store"
@@ -152,6 +153,7 @@ func (t *Tokens) Create(ctx context.Context, actor string, grant Grant) (token T
 // returns them.
 func (t *Tokens) Revoke(ctx context.Context, actor, idOrName, reason string) ([]Token, error) {
 	var revoked []Token
+	idOrName = norm.NFC.String(idOrName)
 	err := t.change(ctx, func(e edit) error {
 		rows, err := e.TokensSince(0)
 		if err != nil {

@@ -30,6 +30,14 @@ type artifactFile struct {
 	content []byte
 }
 
+// artifactsOf returns what an agent made, in a task or else in a bare message.
+func artifactsOf(task *wire.Task, message *wire.Message) []wire.Artifact {
+	if task != nil {
+		return task.Artifacts
+	}
+	return []wire.Artifact{{Name: "reply", Parts: partsOf(message)}}
+}
+
 // saveArtifacts writes artifacts into a folder and returns the paths. The agent
 // chose the names, so no file leaves the folder, hides, or replaces another.
 func saveArtifacts(dir string, artifacts []wire.Artifact) ([]string, error) {

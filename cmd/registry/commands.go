@@ -11,6 +11,7 @@ type section struct {
 func (a *app) sections() []section {
 	return []section{
 		{"Run a registry:", []*cobra.Command{
+			a.demoCommand(),
 			a.evalCommand(),
 			a.serveCommand(),
 			a.statusCommand(),
@@ -18,6 +19,8 @@ func (a *app) sections() []section {
 		}},
 		{"Find and use agents:", []*cobra.Command{
 			a.searchCommand(),
+			a.sendCommand(),
+			a.tasksCommand(),
 			a.agentsCommand(),
 			a.whoamiCommand(),
 		}},

@@ -44,7 +44,7 @@ func (a *app) client() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	token := a.token
+	token := strings.TrimSpace(a.token)
 	if token == "" && (a.server == "" || sameServer(server, local)) {
 		token = strings.TrimSpace(a.getenv("REGISTRY_ADMIN_TOKEN"))
 	}
@@ -52,6 +52,9 @@ func (a *app) client() (*client.Client, error) {
 		if token, err = datadir.AdminToken.Read(a.data); err != nil {
 			return nil, exit(exitDenied, fmt.Errorf("read the admin token (or pass one with --token): %w", err))
 		}
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, usagef("the token holds a space or a character that no token has; copy it again, without the word Bearer")
 	}
 	return client.New(server, token), nil
 }

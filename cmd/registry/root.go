@@ -18,6 +18,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	getenv         func(string) string
+	// interactive says that standard input is a person who can be asked.
+	interactive bool
 
 	json   bool
 	server string

@@ -41,6 +41,7 @@ func TestMistakesInTheCommandLineExitWithUsageAndPointToHelp(t *testing.T) {
 		"token create":                    "missing NAME",
 		"token create a b":                `unexpected argument "b"`,
 		"token create a --expires soon":   "--expires takes",
+		"whoami --token “a2ar_x”":         "copy it again",
 		"version --verbose":               "unknown flag",
 		"whoami --server ftp://localhost": "no server address",
 	} {

@@ -57,18 +57,8 @@ func parseExpiry(text string, now time.Time) (time.Time, error) {
 	if text == "never" {
 		return time.Time{}, nil
 	}
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return now.AddDate(0, 0, int(days)), nil
-		}
-	}
-	if lifetime, err := time.ParseDuration(text); err == nil {
-		return now.Add(lifetime), nil
-	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if moment, err := time.ParseInLocation(layout, text, now.Location()); err == nil && !moment.IsZero() {
-			return moment, nil
-		}
+	if moment, ok := parseMoment(text, now, 1); ok {
+		return moment, nil
 	}
 	return time.Time{}, usagef("--expires takes a lifetime such as 12h or 90d, a date such as 2030-01-31, or never; not %q", text)
 }

@@ -54,11 +54,7 @@ func (t *transcript) showStatus(status wire.Status) {
 	}
 	t.endLine()
 	t.artifact = ""
-	line := []string{"[" + status.State.Short() + "]"}
-	for _, part := range said {
-		line = append(line, describe(part))
-	}
-	t.app.notef("%s\n", prose(strings.Join(line, " ")))
+	t.app.notef("%s\n", prose(strings.TrimSpace("["+status.State.Short()+"] "+describeAll(said))))
 }
 
 func (t *transcript) showArtifact(artifact wire.Artifact, appended bool) {
@@ -116,6 +112,14 @@ func describe(part wire.Part) string {
 		return "(file: " + cmp.Or(part.Filename, part.MediaType, "unnamed") + ")"
 	}
 	return "(a part of an unknown kind; --json shows it)"
+}
+
+func describeAll(parts []wire.Part) string {
+	described := make([]string, len(parts))
+	for i, part := range parts {
+		described[i] = describe(part)
+	}
+	return strings.Join(described, " ")
 }
 
 func partsOf(message *wire.Message) []wire.Part {

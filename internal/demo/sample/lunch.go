@@ -100,8 +100,7 @@ func (d *lunchDesk) ask(t *turn, draft order, question string) {
 func (d *lunchDesk) propose(t *turn, draft order, text string) {
 	draft.Allergies = slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Allergies, allergensIn(text)))))
 	t.status(a2a.TaskStateWorking, draft.say("Checking the menu.", "메뉴를 확인하고 있습니다."))
-	choice := safeDish(draft.Allergies)
-	draft.Dish, draft.TotalWon = choice.name.in(draft.korean), choice.won*draft.People
+	draft.choose()
 	avoided := cmp.Or(strings.Join(allergenNames(draft.Allergies, draft.korean), ", "), draft.say("nothing", "없음"))
 	t.artifact("order", a2a.NewTextPart(draft.summary()), a2a.NewTextPart(draft.say("Left out: %s\n", "제외한 재료: %s\n", avoided)))
 	d.ask(t, draft, draft.say("Shall I place this order?", "이대로 주문할까요?"))
@@ -110,17 +109,16 @@ func (d *lunchDesk) propose(t *turn, draft order, text string) {
 // amend takes a follow-up to the order that was placed in the same context.
 func (d *lunchDesk) amend(t *turn, placed order, text string) {
 	extra := peopleIn(text)
-	if extra == 0 {
-		t.reply(a2a.NewTextPart(placed.summary() + placed.say(`To change it, say "add 2 more".`, `바꾸려면 "2명 추가"라고 말씀해 주세요.`)))
-		return
-	}
-	placed.TotalWon += placed.TotalWon / placed.People * extra
 	placed.People += extra
-	if len(allergensIn(text)) > 0 {
+	placed.choose()
+	switch {
+	case len(allergensIn(text)) > 0:
 		d.propose(t, placed, text)
-		return
+	case extra > 0:
+		d.place(t, placed, placed.say("Added %d to the order.", "%d인분을 추가했습니다.", extra))
+	default:
+		t.reply(a2a.NewTextPart(placed.summary() + placed.say(`To change it, say "add 2 more".`, `바꾸려면 "2명 추가"라고 말씀해 주세요.`)))
 	}
-	d.place(t, placed, placed.say("Added %d to the order.", "%d인분을 추가했습니다.", extra))
 }
 
 func (d *lunchDesk) place(t *turn, final order, confirmation string) {
@@ -130,6 +128,12 @@ func (d *lunchDesk) place(t *turn, final order, confirmation string) {
 	d.mu.Unlock()
 	t.artifact("order", a2a.NewTextPart(final.summary()), dataPart(orderType, final))
 	t.status(a2a.TaskStateCompleted, confirmation)
+}
+
+// choose picks the first dish that everyone can eat, and prices the order.
+func (o *order) choose() {
+	choice := safeDish(o.Allergies)
+	o.Dish, o.TotalWon = choice.name.in(o.korean), choice.won*o.People
 }
 
 func (o order) summary() string {
