@@ -20,6 +20,8 @@ const (
 	MaxEndpoints = 100
 	// MaxModes bounds a list that each skill may inherit.
 	MaxModes = 100
+	// maxModeBytes bounds that list's text. The longest registered media types have under 100 bytes.
+	maxModeBytes = 8 << 10
 	// maxWarnings is more than anyone reads before fixing some and checking again.
 	maxWarnings = 200
 )

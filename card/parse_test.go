@@ -203,6 +203,9 @@ func TestEachLimitIsReachableAndNamedOncePassed(t *testing.T) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
+	if _, _, err := card.Parse([]byte(edited(t, "defaultInputModes.0", `"text/`+strings.Repeat("x", 8<<10)+`"`))); err == nil || !strings.Contains(err.Error(), "limit is 8192") {
+		t.Errorf("a mode that every skill would inherit: got %v", err)
+	}
 	full := sound + strings.Repeat(" ", card.MaxBytes-len(sound))
 	parse(t, full)
 	if _, _, err := card.Parse([]byte(full + " ")); err == nil || !strings.Contains(err.Error(), "1 MiB") {

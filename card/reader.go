@@ -71,7 +71,7 @@ func (r *reader) member(object *node, name string) *node {
 	found := lookup(object, name)
 	for _, other := range object.Members() {
 		switch {
-		case other.Name == name || other.Blank() || !jsontree.Alike(other.Name, name):
+		case other.Name == name || !jsontree.Alike(other.Name, name) || other.Blank():
 		case other == found:
 			r.warn(other, "this is not how A2A spells the name", "rename it to "+quote(name))
 		default:

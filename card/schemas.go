@@ -22,8 +22,8 @@ const maxSchemaBytes = 8 * MaxBytes
 type schemaFinder struct {
 	*reader
 	byMediaType map[string]*node
-	// canonical holds the extension's entry for each skill id.
-	canonical map[string]*node
+	// canonical holds the schemas that the extension picks for each skill id.
+	canonical map[string]schemaPair
 	// named holds the top-level schemas, which a mode selects with ;schema=NAME.
 	named map[string]*node
 	// byMode remembers answers, since every skill may inherit the same modes.
@@ -31,10 +31,12 @@ type schemaFinder struct {
 	bytes  int
 }
 
+type schemaPair struct{ input, output *node }
+
 func (r *reader) schemaFinder(root *node, c *Card) *schemaFinder {
-	f := &schemaFinder{reader: r, byMediaType: map[string]*node{}, canonical: map[string]*node{}, named: map[string]*node{}, byMode: map[string]*node{}}
+	f := &schemaFinder{reader: r, byMediaType: map[string]*node{}, canonical: map[string]schemaPair{}, named: map[string]*node{}, byMode: map[string]*node{}}
 	for _, schema := range root.Get("schemas").Members() {
-		if !schema.Blank() {
+		if schema.Name != "" && !schema.Blank() {
 			f.named[schema.Name] = schema
 		}
 	}
@@ -48,9 +50,10 @@ func (r *reader) schemaFinder(root *node, c *Card) *schemaFinder {
 		}
 		for _, entry := range r.items(r.field(params, "skills")) {
 			if id := r.text(r.required(entry, "skillId", "name a skill of this card")); id != "" {
-				f.canonical[id] = entry
+				f.canonical[id] = schemaPair{f.forCanonical(entry, "canonicalInputMode"), f.forCanonical(entry, "canonicalOutputMode")}
 			}
 		}
+		break // an extension is declared once
 	}
 	return f
 }
@@ -86,45 +89,42 @@ func (f *schemaFinder) addEntry(entry *node, c *Card) {
 // attach sets a skill's schemas. The extension comes first, because it is the
 // one place that every signature covers.
 func (f *schemaFinder) attach(n *node, skill *Skill) {
-	entry := f.canonical[skill.ID]
-	input := cmp.Or(f.forModes(lookup(entry, "canonicalInputMode"), skill.InputModes), f.onSkill(n, "inputSchema", "input"))
+	canonical := f.canonical[skill.ID]
+	input := cmp.Or(canonical.input, f.forModes(skill.InputModes), f.onSkill(n, "inputSchema", "input"))
 	if parameters := lookup(n, "parameters"); input == nil && !parameters.Blank() {
 		f.warnUnofficial(parameters)
 		input = schemaOfParameters(parameters)
 	}
 	skill.InputSchema = f.encode(input)
-	skill.OutputSchema = f.encode(cmp.Or(f.forModes(lookup(entry, "canonicalOutputMode"), skill.OutputModes), f.onSkill(n, "outputSchema", "output")))
+	skill.OutputSchema = f.encode(cmp.Or(canonical.output, f.forModes(skill.OutputModes), f.onSkill(n, "outputSchema", "output")))
 }
 
-// forModes returns the schema of the canonical mode, or else of the first mode that has one.
-func (f *schemaFinder) forModes(canonical *node, modes []string) *node {
-	if !canonical.Blank() {
-		if schema := f.forMode(canonical.Str()); schema != nil {
-			return schema
-		}
-		f.warn(canonical, "this media type has no JSON Schema", `add an entry for it under "schemas"`)
+func (f *schemaFinder) forCanonical(entry *node, name string) *node {
+	mode := f.field(entry, name)
+	schema := f.forModes([]string{mode.Str()})
+	if mode != nil && schema == nil {
+		f.warn(mode, "this media type has no JSON Schema", `add an entry for it under "schemas"`)
 	}
+	return schema
+}
+
+// forModes returns the schema of the first mode that has one.
+func (f *schemaFinder) forModes(modes []string) *node {
 	if len(f.byMediaType)+len(f.named) == 0 {
 		return nil
 	}
 	for _, mode := range modes {
-		if schema := f.forMode(mode); schema != nil {
+		schema, seen := f.byMode[mode]
+		if !seen {
+			mediaType, parameters, _ := mime.ParseMediaType(mode)
+			schema = cmp.Or(f.byMediaType[mediaType], f.named[parameters["schema"]])
+			f.byMode[mode] = schema
+		}
+		if schema != nil {
 			return schema
 		}
 	}
 	return nil
-}
-
-func (f *schemaFinder) forMode(mode string) *node {
-	schema, seen := f.byMode[mode]
-	if !seen {
-		mediaType, parameters, _ := mime.ParseMediaType(mode)
-		if schema = f.byMediaType[mediaType]; schema == nil && parameters["schema"] != "" {
-			schema = f.named[parameters["schema"]]
-		}
-		f.byMode[mode] = schema
-	}
-	return schema
 }
 
 // onSkill returns the schema under name, or under a vaguer name if it looks like one.

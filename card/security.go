@@ -143,7 +143,7 @@ func (r *reader) requirements(owner *node, schemes []SecurityScheme) []Requireme
 		return slices.ContainsFunc(schemes, func(s SecurityScheme) bool { return s.Name == name })
 	}
 	alternatives := list.Items()
-	if !list.Blank() && list.Kind != jsontree.Array || len(list.Members()) > 0 {
+	if (!list.Blank() && list.Kind != jsontree.Array) || len(list.Members()) > 0 {
 		r.warn(list, "this is "+list.Kind.String()+", not a list of requirements", `write a list such as [{"schemes": {"NAME": {"list": []}}}]`)
 		// Most such objects are notes about security, and demand nothing.
 		if list.Kind == jsontree.Object && !slices.ContainsFunc(list.Children, func(n *node) bool { return !declared(n.Name) }) {
@@ -156,7 +156,9 @@ func (r *reader) requirements(owner *node, schemes []SecurityScheme) []Requireme
 		if !r.expect(n, jsontree.Object) {
 			continue
 		}
-		if wrapped := n.Get("schemes"); wrapped.Is(jsontree.Object) || wrapped.Is(jsontree.Null) {
+		// In the older shape, "schemes" beside other names is one more name.
+		wrapped, current := n.Get("schemes"), !jsontree.Alike(list.Name, "security") || len(n.Children) == 1
+		if current && (wrapped.Is(jsontree.Object) || wrapped.Is(jsontree.Null)) {
 			n = wrapped
 		}
 		requirement := Requirement{}
@@ -182,6 +184,7 @@ func (r *reader) requirements(owner *node, schemes []SecurityScheme) []Requireme
 func (r *reader) authentication(n *node, c *Card) {
 	names := cmp.Or(lookup(n, "schemes"), lookup(n, "methods"), n)
 	anonymous := lookup(n, "required").Is(jsontree.Bool) && !r.flag(lookup(n, "required"))
+	header := lookup(n, "apiKeyHeader").Str()
 	for _, item := range append([]*node{names}, names.Items()...) {
 		s := SecurityScheme{Pointer: item.Pointer()}
 		switch word := keyword(cmp.Or(item.Str(), item.Get("scheme").Str(), item.Get("type").Str())); word {
@@ -194,7 +197,7 @@ func (r *reader) authentication(n *node, c *Card) {
 			s.Name, s.Kind, s.Scheme = word, HTTPAuth, word
 		case "apikey":
 			s.Name, s.Kind, s.In = "apiKey", APIKey, "header"
-			s.Parameter = clean(cmp.Or(lookup(n, "apiKeyHeader").Str(), item.Get("header").Str(), "X-API-Key"))
+			s.Parameter = clean(cmp.Or(header, item.Get("header").Str(), "X-API-Key"))
 		case "oauth", "oauth2":
 			s.Name, s.Kind = "oauth2", OAuth2
 		default:

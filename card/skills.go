@@ -33,6 +33,9 @@ func (r *reader) skills(root *node, c *Card) []Skill {
 			skill.Name = r.text(n)
 		case r.expect(n, jsontree.Object):
 			r.skill(n, c, &skill)
+			if skill.ID == "" && n != list {
+				skill.ID = clean(n.Name) // its name in an object of skills
+			}
 			schemas.attach(n, &skill)
 		default:
 			continue
@@ -45,9 +48,6 @@ func (r *reader) skills(root *node, c *Card) []Skill {
 
 func (r *reader) skill(n *node, c *Card, skill *Skill) {
 	skill.ID = r.text(r.required(n, "id", "give the skill an id that will not change"))
-	if skill.ID == "" && n.Parent.Parent != nil && n.Parent.Kind == jsontree.Object && jsontree.Alike(n.Parent.Name, "skills") {
-		skill.ID = clean(n.Name)
-	}
 	skill.Name = r.text(r.required(n, "name", "give the skill a name"))
 	skill.Description = r.text(r.required(n, "description", "say what the skill does, since searches match on it"))
 	skill.Tags = r.texts(r.required(n, "tags", "list a few keywords"))
@@ -128,6 +128,9 @@ func (r *reader) modes(list *node) []string {
 		if mode != "" && !slices.Contains(modes, mode) {
 			modes = append(modes, mode)
 		}
+	}
+	if !r.within(len(strings.Join(modes, "")), maxModeBytes, "bytes of modes in one list") {
+		return nil
 	}
 	return modes
 }

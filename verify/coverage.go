@@ -81,6 +81,6 @@ func isSecurityName(n *node) bool {
 	if !at(0, "security") && !at(0, "securityRequirements") {
 		return false
 	}
-	isWrapper := n.Name == "schemes" && n.Kind != jsontree.Array
+	isWrapper := at(0, "securityRequirements") && n.Name == "schemes" && n.Kind != jsontree.Array
 	return len(path) == 1 || (len(path) == 2 && !isWrapper) || (len(path) == 3 && at(2, "schemes"))
 }

@@ -87,6 +87,15 @@ func TestNoAdditionToASignedCardPassesAsSigned(t *testing.T) {
 	}
 }
 
+func TestABlankAdditionCannotTurnASignedRequirementIntoAnAnonymousOne(t *testing.T) {
+	_, keys := loadVectors(t)
+	tampered := set(readVector("dual-py03.json"), "security.0.schemes", "null")
+	c, _, _ := card.Parse(tampered)
+	if got := verify.Card(tampered, keys); got.Covers("/security/0") || len(c.Security[0]["oauth"]) == 0 {
+		t.Errorf("read %v with %v uncovered", c.Security, got.Uncovered)
+	}
+}
+
 func FuzzAdditions(f *testing.F) {
 	vectors, keys := loadVectors(f)
 	vectors = slices.DeleteFunc(vectors, func(v vector) bool { return v.Kind != "honest" })

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"a2aregistry/card"
 	"a2aregistry/internal/jsontree"
@@ -63,14 +62,7 @@ func refusal(verdict Verdict, reason string) Result {
 func ContentID(raw []byte) string {
 	if doc, err := card.Decode(raw); err == nil && doc.Duplicate == "" {
 		content, _, _ := split(doc.Root)
-		// JCS rounds large integers, but a change to one is still a change.
-		exact := make([]string, len(doc.Inexact))
-		for i, n := range doc.Inexact {
-			sum := sha256.Sum256([]byte(n.Pointer() + "=" + n.Text))
-			exact[i] = string(sum[:])
-		}
-		slices.Sort(exact)
-		raw = append(content.Append(make([]byte, 0, len(raw)), jsontree.JCS), strings.Join(exact, "")...)
+		raw = content.Append(make([]byte, 0, len(raw)), jsontree.Lossless)
 	}
 	sum := sha256.Sum256(raw)
 	return hex.EncodeToString(sum[:])

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +23,7 @@ import (
 type verifyOptions struct {
 	jwks     string
 	strict   bool
-	networks []string
+	networks networks
 	caFiles  []string
 }
 
@@ -58,7 +57,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&o.jwks, "jwks", "", "check against the key set in this `FILE`, and not the domain's")
 	flags.BoolVar(&o.strict, "strict", false, "also fail on a warning or an uncovered value")
-	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `CIDR` range where the domain may be (repeatable)")
+	flags.Var(&o.networks, "allow-network", "a private `CIDR` range where the domain may be (repeatable)")
 	flags.StringArrayVar(&o.caFiles, "ca-file", nil, "a PEM `FILE` of certificate authorities to trust (repeatable)")
 	return command
 }
@@ -83,19 +82,11 @@ func (a *app) inspect(ctx context.Context, target string, o verifyOptions) ([]in
 		return []inspect.Report{report}, err
 	}
 
-	var allowed []netip.Prefix
-	for _, text := range o.networks {
-		prefix, err := netip.ParsePrefix(text)
-		if err != nil {
-			return nil, usagef("--allow-network takes a range such as 10.0.0.0/8; not %q", text)
-		}
-		allowed = append(allowed, prefix)
-	}
 	roots, err := outbound.LoadRoots(o.caFiles...)
 	if err != nil {
 		return nil, err
 	}
-	guard := outbound.New(outbound.Config{AllowNetworks: allowed, RootCAs: roots})
+	guard := outbound.New(outbound.Config{AllowNetworks: o.networks, RootCAs: roots})
 	defer guard.Close()
 	defer a.progress("Fetching cards and keys").stop()
 	return inspect.Address(ctx, guard, outbound.Private, target, set)

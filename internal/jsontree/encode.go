@@ -23,6 +23,8 @@ const (
 	Doubles
 	// JCS is RFC 8785.
 	JCS
+	// Lossless is JCS, except that an integer which JCS would round keeps its digits.
+	Lossless
 	// Python is Python's json.dumps with sorted keys: names in code point
 	// order, only ASCII, and numbers as they were spelled.
 	Python
@@ -62,7 +64,7 @@ func (n *Node) Append(dst []byte, style Style) []byte {
 
 func (s Style) sort(members []*Node) {
 	switch s {
-	case JCS:
+	case JCS, Lossless:
 		slices.SortFunc(members, func(a, b *Node) int { return compareUTF16(a.Name, b.Name) })
 	case Python:
 		slices.SortFunc(members, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
@@ -91,6 +93,9 @@ func (s Style) appendNumber(dst []byte, token string) []byte {
 		return append(dst, token...)
 	}
 	value, _ := strconv.ParseFloat(token, 64) // Parse has checked the range
+	if s == Lossless && rounds(token, value) {
+		return append(dst, token...)
+	}
 	if value == 0 {
 		return append(dst, '0') // JavaScript prints -0 without its sign
 	}

@@ -118,10 +118,15 @@ func (p *parser) checkNumber(n *Node) error {
 	if err != nil {
 		return p.fail("a number is too large for a double; write it as a string")
 	}
-	if math.Abs(value) >= 1<<53 && !strings.ContainsAny(n.Text, ".eE") && strconv.FormatFloat(value, 'f', -1, 64) != n.Text {
+	if rounds(n.Text, value) {
 		p.doc.Inexact = append(p.doc.Inexact, n)
 	}
 	return nil
+}
+
+// rounds reports whether token is an integer that is written differently once it is a double.
+func rounds(token string, value float64) bool {
+	return math.Abs(value) >= 1<<53 && !strings.ContainsAny(token, ".eE") && strconv.FormatFloat(value, 'f', -1, 64) != token
 }
 
 func (p *parser) children(n *Node, end jsontext.Kind) error {
