@@ -66,7 +66,7 @@ func TestKeysComeOnlyFromThePublishersOrigins(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.query.CardURL, test.query.Origin = cardURL, origin
-			found := keys.Find(t.Context(), func(_ context.Context, url string) ([]byte, error) {
+			found := keys.Find(t.Context(), func(_ context.Context, url string) (verify.KeySet, error) {
 				if !slices.Contains([]string{wellKnown, elsewhere, origin + keys.WellKnownPath}, url) {
 					t.Errorf("fetched %s", url)
 				}
@@ -76,7 +76,7 @@ func TestKeysComeOnlyFromThePublishersOrigins(t *testing.T) {
 				case down:
 					return nil, errors.New("timed out")
 				}
-				return []byte(test.site[url]), nil
+				return verify.ParseKeySet([]byte(test.site[url]))
 			}, test.query)
 			got := found.Verify(test.query.Card)
 			if got.Verdict != test.verdict || !strings.Contains(got.Reason, test.reason) || found.Complete != test.complete {
