@@ -74,8 +74,9 @@ func skillOf(agent *catalog.Agent, id string) SkillRef {
 }
 
 // Delegate resolves and sends in one call. Unless the request says to return at
-// once, it waits until the task ends or pauses. If no agent fits, nothing is
-// sent and the error is a [*NoFitError].
+// once, it waits until the task ends or pauses, or ctx ends, and returns the
+// task as it then is. If no agent fits, nothing is sent and the error is a
+// [*NoFitError].
 func (p *Proxy) Delegate(ctx context.Context, call *wire.Call, request *Request) (*Delegation, error) {
 	p.calls.Add(1)
 	defer p.calls.Add(-1)
@@ -84,10 +85,7 @@ func (p *Proxy) Delegate(ctx context.Context, call *wire.Call, request *Request)
 		return nil, err
 	}
 	defer r.close()
-	event, err := r.result(ctx, &request.Send.Config)
-	if err != nil {
-		return nil, err
-	}
+	event := r.result(ctx, &request.Send.Config)
 	delegation.Task, delegation.Message = event.Task, event.Message
 	return delegation, nil
 }

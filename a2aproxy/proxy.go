@@ -54,6 +54,8 @@ type Config struct {
 	UnreachableAfter time.Duration
 	// AgentConcurrency is how many messages may await one agent's first reply.
 	AgentConcurrency int
+
+	webhookRetry time.Duration // for tests
 }
 
 // Proxy carries work to agents. It is safe for concurrent use.
@@ -96,7 +98,7 @@ func New(ctx context.Context, cfg Config) (*Proxy, error) {
 		return nil, fmt.Errorf("start the proxy: %w", err)
 	}
 	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
-	p.webhooks = push.New(p.life, push.Config{DB: cfg.DB, Ledger: p.ledger, Box: cfg.Box, Guard: cfg.Webhooks, Log: cfg.Log})
+	p.webhooks = push.New(p.life, push.Config{DB: cfg.DB, Ledger: p.ledger, Box: cfg.Box, Guard: cfg.Webhooks, Log: cfg.Log, FirstRetry: cfg.webhookRetry})
 	return p, nil
 }
 

@@ -90,11 +90,11 @@ func (r *reply) begin(ctx context.Context) error {
 	return nil
 }
 
-// result returns the answer to SendMessage. A wait that the registry cuts short
-// gives the task as it is, so that the caller has its id.
-func (r *reply) result(ctx context.Context, config *wire.SendConfig) (wire.Event, error) {
+// result returns the answer to SendMessage. A wait that is cut short, for
+// whatever reason, gives the task as it is, so that the caller has its id.
+func (r *reply) result(ctx context.Context, config *wire.SendConfig) wire.Event {
 	if r.message != nil {
-		return wire.Event{Message: r.message}, nil
+		return wire.Event{Message: r.message}
 	}
 	done := func() bool {
 		state := r.view.Task.Status.State
@@ -105,18 +105,15 @@ func (r *reply) result(ctx context.Context, config *wire.SendConfig) (wire.Event
 		defer stop()
 		for !done() {
 			entries, err := r.next(wait)
-			if err != nil && ctx.Err() == nil && (wait.Err() != nil || errors.Is(err, io.EOF)) {
-				break
-			}
 			if err != nil {
-				return wire.Event{}, err
+				break
 			}
 			for i := range entries {
 				r.view.Apply(&entries[i])
 			}
 		}
 	}
-	return wire.Event{Task: r.view.Task.WithHistory(config.HistoryLength)}, nil
+	return wire.Event{Task: r.view.Task.WithHistory(config.HistoryLength)}
 }
 
 // streamOptions say where a stream begins and ends.
