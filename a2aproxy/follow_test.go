@@ -254,7 +254,7 @@ func TestABlockOrAPolicyEndsStreamsAndStopsMessagesButNotReadingOrCancelling(t *
 	for name, withdraw := range map[string]func(*rig, *fakeAgent){
 		"block": func(r *rig, a *fakeAgent) { must(r.cfg.Catalog.Block(r.root, "root", a.id, "")) },
 		"policy": func(r *rig, _ *fakeAgent) {
-			check(r.t, r.cfg.Catalog.ApplyPolicy(r.root, "root", []byte("rules:\n  - effect: deny\n    domains: [echo.example]\n    callers: [alice]\n")))
+			check(r.t, r.cfg.Catalog.ApplyPolicy(r.root, "root", []byte("mode: open\nrules:\n  - effect: deny\n    domains: [echo.example]\n    callers: [alice]\n")))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
