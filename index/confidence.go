@@ -8,56 +8,66 @@ import (
 )
 
 // DefaultThreshold is the confidence below which delegation sends nothing.
-const DefaultThreshold = 0.2
+// It is the highest at which nine in ten right delegations still go ahead.
+const DefaultThreshold = 0.15
 
 const (
 	// A hit's lead is over the mean score of this many rivals.
 	rivals = 8
 	// Skills whose vectors are this similar do the same job.
-	alike = 0.6
+	alike = 0.55
 	// The weights were fitted between these sizes of catalog and request, and
 	// are not stretched beyond them.
-	fewestSkills, mostSkills = 10, 4000
-	mostWords                = 60
+	fewestSkills, mostSkills = 200, 4000
+	fewestWords, mostWords   = 6, 60
+	// Below this many skills, a word that only one has need not be rare.
+	smallCatalog = 100
 	// fitOdds is what a schema with all of a payload's fields adds to the log odds.
 	fitOdds = 2
 )
 
-// evidence is what is known about a hit. docs/search.md explains each part.
+// evidence is what is known about a hit.
 type evidence struct {
-	lead, similarity, strength, request, name float64
-	needLength, requestLength, skills, one    float64
+	// lead is over the skills that read the request differently.
+	lead float64
+	// similarity and strength are what the vectors and BM25 say alone.
+	similarity, strength float64
+	// request is the share of the need that the skill has, and name the share of
+	// the skill's name that the request has.
+	request, name float64
+	// stray is high when a small catalog's hit rests on one word in passing.
+	stray float64
+	// The logarithms of three counts. More words and more skills give more
+	// matches by chance.
+	needLength, requestLength, skills float64
 }
 
-// The weights of a logistic model for each way of ranking.
-func hybridWeights() evidence {
-	return evidence{lead: 4.58, similarity: 3, request: 0.64, name: 0.72, needLength: 0.56, requestLength: -0.66, skills: -0.29, one: -2.4}
+// hybridOdds and keywordOdds are logistic models of the hit being right.
+// docs/search.md says how they were fitted.
+func (e evidence) hybridOdds() float64 {
+	return -3.5 + 3.31*e.lead + 5.07*e.similarity + 0.98*e.request + 0.5*e.name - 3.07*e.stray +
+		0.8*e.needLength - 0.32*e.requestLength - 0.48*e.skills
 }
 
-func keywordWeights() evidence {
-	return evidence{lead: 2.05, strength: 1, request: 1.51, name: 1.41, needLength: 0.9, requestLength: -1.42, skills: -0.29, one: 0.4}
-}
-
-func (e evidence) odds(w evidence) float64 {
-	return e.lead*w.lead + e.similarity*w.similarity + e.strength*w.strength + e.request*w.request + e.name*w.name +
-		e.needLength*w.needLength + e.requestLength*w.requestLength + e.skills*w.skills + e.one*w.one
+func (e evidence) keywordOdds() float64 {
+	return -1.87 + 1.88*e.lead + 0.66*e.strength + 1.64*e.name - 3.71*e.stray +
+		1.59*e.needLength - 1.67*e.requestLength
 }
 
 // scale is about what the best of some unrelated skills scores by chance.
 func (s *search) scale() float64 {
 	if s.space != nil {
-		return 0.2
+		return 0.15
 	}
 	return 0.3
 }
 
 func (s *search) textConfidence(n *need, doc uint32, fields []string) (float64, error) {
 	e, err := s.evidence(n, doc)
-	weights := keywordWeights()
+	odds := e.keywordOdds()
 	if s.space != nil {
-		weights = hybridWeights()
+		odds = e.hybridOdds()
 	}
-	odds := e.odds(weights)
 	if len(fields) > 0 {
 		odds += fitOdds * s.input.share(fields)
 	}
@@ -65,30 +75,30 @@ func (s *search) textConfidence(n *need, doc uint32, fields []string) (float64, 
 }
 
 func (s *search) evidence(n *need, doc uint32) (evidence, error) {
-	length := func(words int) float64 { return math.Log(float64(1 + min(words, mostWords))) }
+	length := func(words int) float64 { return math.Log(float64(1 + min(max(words, fewestWords), mostWords))) }
 	e := evidence{
 		lead:          s.lead(n, doc),
 		similarity:    s.similarity(n, doc),
 		needLength:    length(int(n.keywords.Count())),
 		requestLength: length(len(s.keywords)),
 		skills:        math.Log(float64(min(max(s.scope.size, fewestSkills), mostSkills))),
-		one:           1,
 	}
 	var asked, found, strength float64
-	for i := range s.keywords {
-		k := &s.keywords[i]
-		weight := float64(k.weight)
+	shared := 0
+	for i, k := range s.keywords {
 		if isFiller(k.term) {
 			continue
 		}
-		if !s.wordsIn(doc).Test(uint(i)) {
-			weight = 0
+		inNeed := n.keywords.Test(uint(i))
+		if inNeed {
+			asked += float64(k.rarity)
 		}
-		if weight > 0 {
-			strength += weight * float64(k.strengthIn(doc))
-		}
-		if n.keywords.Test(uint(i)) {
-			asked, found = asked+float64(k.rarity), found+weight
+		if s.wordsIn(doc).Test(uint(i)) {
+			shared++
+			strength += float64(k.weight * k.strengthIn(doc))
+			if inNeed {
+				found += float64(k.weight)
+			}
 		}
 	}
 	e.strength = math.Log(0.1 + strength*float64(s.view.focus[doc]))
@@ -99,7 +109,10 @@ func (s *search) evidence(n *need, doc uint32) (evidence, error) {
 		e.similarity = min(2*keywordShare*strength, maxGuess)
 	}
 	var err error
-	e.name, err = s.nameShare(s.view.skills[doc])
+	e.name, err = s.nameAsked(s.view.skills[doc])
+	if shared == 1 && e.name == 0 {
+		e.stray = (1 - e.request) * max(0, 1-float64(s.scope.size)/smallCatalog)
+	}
 	return e, err
 }
 
@@ -138,13 +151,13 @@ func (s *search) lead(n *need, doc uint32) float64 {
 func (s *search) rival(doc, other uint32) bool {
 	x, y := s.view.skills[doc].vector.Load(), s.view.skills[other].vector.Load()
 	if s.space != nil && x != nil && y != nil {
-		return s.space.similarity(x.dot(y)) < alike
+		return x.dot(y) < alike
 	}
 	return !s.wordsIn(doc).IsSuperSet(s.wordsIn(other))
 }
 
-// nameShare is how much of a skill's name the request has, by rarity.
-func (s *search) nameShare(found *skill) (float64, error) {
+// nameAsked is how much of a skill's name the request has, by rarity.
+func (s *search) nameAsked(found *skill) (float64, error) {
 	var all, asked float32
 	for _, w := range first(analyze(spellOut(clip(found.Name, passageLength))), maxReasons) {
 		k, _, err := s.view.lookUp(s.scope, w)

@@ -84,7 +84,7 @@ func (m *semantic) recall(ctx context.Context, lacking waiting) error {
 			return err
 		}
 		for _, row := range rows {
-			if found := decodeVector(row.Vector, sp.dimensions); found != nil {
+			if found := decodeVector(row.Vector, sp.dimensions()); found != nil {
 				lacking.give(contentKey(row.Content), found)
 			}
 		}
@@ -121,7 +121,7 @@ func (m *semantic) compute(ctx context.Context, batch waiting) error {
 	vectors := make([]*vector, len(keys))
 	rows := make([]store.Vector, len(keys))
 	for i, key := range keys {
-		vectors[i] = quantize(blend(exact[2*i], exact[2*i+1], nameShare))
+		vectors[i] = sp.skillVector(exact[2*i], exact[2*i+1])
 		rows[i] = store.Vector{Model: sp.ID(), Content: key[:], Vector: vectors[i].encode(), CreatedAt: store.Now()}
 	}
 	if m.db != nil {

@@ -20,9 +20,7 @@ func (s *search) hit(match scored, fields []string) (Hit, error) {
 	var err error
 	switch {
 	case s.needs != nil:
-		n := slices.MaxFunc(s.needs, func(a, b *need) int {
-			return cmp.Compare(a.lift*a.scores[match.doc], b.lift*b.scores[match.doc])
-		})
+		n := s.needOf(match.doc)
 		if len(s.needs) > 1 {
 			hit.Why.Need = n.text
 		}
@@ -48,7 +46,7 @@ func (s *search) similarity(n *need, doc uint32) float64 {
 	if s.space == nil || own == nil {
 		return 0
 	}
-	return float64(min(max(s.space.similarity(own.dot(n.vector)), 0), 1))
+	return float64(min(max(own.dot(n.vector), 0), 1))
 }
 
 // wordsIn returns the set of the request's keywords that a document has.

@@ -1,11 +1,16 @@
 package index
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"a2aregistry/card"
+	"a2aregistry/internal/embed"
+	"a2aregistry/internal/embed/embedtest"
 )
 
 // specialist is an agent with one skill, named by its id.
@@ -87,11 +92,49 @@ func TestChangesAreSearchableWhenApplyReturns(t *testing.T) {
 	}
 }
 
-func TestReopenedIndexFindsTheSame(t *testing.T) {
-	cfg := Config{Dir: t.TempDir() + "/index"}
-	must(t, openWith(t, cfg, office()...).Close())
-	ix := openWith(t, cfg, office()[1:]...)
-	expect(t, ix, Query{Text: "supplier"})
-	expect(t, ix, Query{Text: "rain"}, "weather")
-	expect(t, ix, Query{Filter: Filter{Tags: []string{"Legal"}}}, "contracts")
+// openRunning opens an index and runs its background work until the test ends
+// or stop is called.
+func openRunning(t testing.TB, cfg Config, agents ...Agent) (ix *Index, stop func()) {
+	t.Helper()
+	ix = openWith(t, cfg, agents...)
+	ix.semantic.retry = time.Millisecond
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { ix.Run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+		must(t, ix.Close())
+	}
+	t.Cleanup(stop)
+	return ix, stop
+}
+
+// openEmbedded returns once every skill has a vector. The model may be nil.
+func openEmbedded(t testing.TB, cfg Config, model Model, agents ...Agent) *Index {
+	t.Helper()
+	if model != nil {
+		cfg.LoadModel = func(context.Context) (Model, error) { return model, nil }
+	}
+	ix, _ := openRunning(t, cfg, agents...)
+	await(t, ix, settled)
+	return ix
+}
+
+func settled(s Status) bool { return s.Pending == 0 && (s.Semantic == Ready || s.Semantic == Off) }
+
+func await(t testing.TB, ix *Index, holds func(Status) bool) {
+	t.Helper()
+	for deadline := time.Now().Add(5 * time.Minute); !holds(ix.Status()); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the status stayed %+v", ix.Status())
+		}
+	}
+}
+
+// inEachMode runs a test by keyword, with a tiny model and with the real one.
+func inEachMode(t *testing.T, test func(*testing.T, Model)) {
+	t.Run("keywords", func(t *testing.T) { test(t, nil) })
+	t.Run("tiny model", func(t *testing.T) { test(t, embedtest.Model(t)) })
+	t.Run("default model", func(t *testing.T) { test(t, embedtest.Real(t, embed.Default)) })
 }

@@ -68,6 +68,12 @@ func canonical(kind, value string) string {
 	switch kind {
 	case FacetTag:
 		return strings.ToLower(value)
+	case FacetDomain:
+		// People type a domain as they registered it, often as a URL.
+		if _, host, ok := strings.Cut(value, "://"); ok {
+			value = host
+		}
+		return strings.TrimSuffix(value, "/")
 	case FacetInputMode, FacetOutputMode:
 		value, _, _ = strings.Cut(strings.ToLower(value), ";")
 		switch value = strings.TrimSpace(value); value {

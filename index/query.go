@@ -115,7 +115,7 @@ type Why struct {
 	Summary    string   `json:"summary" doc:"The reason in one sentence."`
 	Need       string   `json:"need,omitempty" doc:"The part of the request that the skill answers, if it has several."`
 	Words      []string `json:"words,omitempty" doc:"Words of the request that the skill has, the most telling first."`
-	Similarity float64  `json:"similarity,omitempty" doc:"Cosine between the request and the skill."`
+	Similarity float64  `json:"similarity,omitempty" doc:"How close the request and the skill are in meaning, from 0 to 1."`
 	Fields     []string `json:"fields,omitempty" doc:"Input fields that the payload or the earlier skill supplies."`
 }
 

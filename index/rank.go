@@ -18,7 +18,7 @@ const (
 	// needShare weighs one need against the whole request, which gives it context.
 	needShare = 0.35
 	// minSimilarity is what a skill with none of the request's words must reach.
-	minSimilarity = 0.15
+	minSimilarity = 0.12
 	// maxGuess caps the similarity assumed for a skill that awaits its vector.
 	maxGuess = 0.5
 	// fitBoost is what a schema that suits the input perfectly adds to a score.
@@ -37,8 +37,6 @@ type need struct {
 	vector   *vector
 	scores   []float32
 	pool     []scored
-	// lift brings the need's scores closer to those of the strongest need.
-	lift float32
 }
 
 type scored struct {
@@ -58,14 +56,10 @@ func (s *search) rankText(ctx context.Context, text string, m *semantic) (err er
 		return ctx.Err()
 	}
 	for i, n := range s.needs {
-		mixed := slices.Clone(vectors[0])
-		if parts != nil {
-			f32.Scale(mixed, mixed, 1-needShare)
-			f32.AddScaled(mixed, needShare, vectors[i+1])
-		}
-		n.vector = quantize(mixed)
+		// A request's only need is the whole of it.
+		n.vector = s.space.needVector(vectors[0], vectors[min(i+1, len(parts))])
 	}
-	s.scoreVectors(s.view.vectors(m.epoch.Load(), s.space.dimensions))
+	s.scoreVectors(s.view.vectors(m.epoch.Load(), s.space.dimensions()))
 	return nil
 }
 
@@ -108,7 +102,7 @@ func (s *search) scoreVectors(m *matrix) {
 			scores := n.scores[start:]
 			for i, scale := range m.scales[start:][:len(rows)] {
 				words := keywordShare * scores[i]
-				similarity := s.space.similarity(float32(products[i]) * scale * n.vector.scale)
+				similarity := float32(products[i]) * scale * n.vector.scale
 				if scale == 0 {
 					similarity = min(2*words, maxGuess)
 				}
@@ -132,7 +126,6 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 		for doc, suits := range fit {
 			n.scores[doc] *= 1 + fitBoost*suits
 		}
-		n.lift = 1
 		if n.pool = s.view.best(n.scores, poolSize); len(n.pool) > 0 && n.pool[0].score > strongest.score {
 			strongest = n.pool[0]
 		}
@@ -146,16 +139,15 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 		if len(n.pool) == 0 {
 			continue
 		}
-		// Half way, since a weak need is often only an aside.
-		n.lift = float32(math.Sqrt(float64(strongest.score / n.pool[0].score)))
-		f32.Scale(lifted, n.scores, n.lift)
+		// A weak need rises only half way to the strongest, as it may be an aside.
+		f32.Scale(lifted, n.scores, float32(math.Sqrt(float64(strongest.score/n.pool[0].score))))
 		// Scores are never negative, so their bits are in the same order, and
 		// whole numbers are compared without a branch.
 		for doc, score := range lifted {
 			merged[doc] = math.Float32frombits(max(math.Float32bits(merged[doc]), math.Float32bits(score)))
 		}
-		if !slices.Contains(leaders, n.pool[0].doc) {
-			leaders = append(leaders, n.pool[0].doc)
+		if leader := s.leader(n); !slices.Contains(leaders, leader) {
+			leaders = append(leaders, leader)
 		}
 	}
 	// However many skills answer one need, each other need keeps a place.
@@ -166,6 +158,34 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 	}
 	merged[strongest.doc] = max(merged[strongest.doc], above(bar))
 	return merged
+}
+
+// leader returns the skill that stands for a need. Every need's scores include
+// the whole request's, so a weak need's best skill can be a strong need's. Then
+// it is the best one that clearly answers this need and no other, if there is one.
+func (s *search) leader(n *need) uint32 {
+	if s.needOf(n.pool[0].doc) == n {
+		return n.pool[0].doc
+	}
+	margin := float32(needShare * s.scale())
+	own := s.row()
+	f32.AddScalar(own, n.scores, -margin)
+	for doc, score := range own {
+		for _, other := range s.needs {
+			if other != n && score < other.scores[doc] {
+				own[doc] = 0
+			}
+		}
+	}
+	if best := s.view.best(own, 1); len(best) > 0 {
+		return best[0].doc
+	}
+	return n.pool[0].doc
+}
+
+// needOf returns the need that a skill answers best.
+func (s *search) needOf(doc uint32) *need {
+	return slices.MaxFunc(s.needs, func(a, b *need) int { return cmp.Compare(a.scores[doc], b.scores[doc]) })
 }
 
 func above(score float32) float32 { return math.Nextafter32(score, math.MaxFloat32) }

@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tphakala/simd/f32"
-
 	"a2aregistry/internal/embed"
 	"a2aregistry/store"
 )
@@ -20,9 +18,6 @@ const (
 	queryTimeout = 5 * time.Second
 	// After a failure, searches go by keyword for this long without waiting.
 	queryRest = 10 * time.Second
-	// unrelatedCosine is what unrelated texts score at most, on average, under
-	// the model that ranking was tuned with.
-	unrelatedCosine = 0.1
 )
 
 // semantic is the model and the work of giving each skill a vector.
@@ -41,18 +36,6 @@ type semantic struct {
 	restUntil atomic.Int64
 	changed   chan struct{}
 }
-
-// space is a loaded model.
-type space struct {
-	Model
-	dimensions int
-	// offset is how much higher than usual the model scores unrelated texts.
-	offset float32
-}
-
-// similarity puts a cosine on one scale for all models. Some use the whole
-// range, and some score even unrelated texts above 0.7.
-func (sp *space) similarity(cosine float32) float32 { return (cosine - sp.offset) / (1 - sp.offset) }
 
 func newSemantic(cfg Config, log *slog.Logger) *semantic {
 	return &semantic{load: cfg.LoadModel, db: cfg.DB, log: log, retry: firstRetry, changed: make(chan struct{}, 1)}
@@ -78,7 +61,7 @@ func (m *semantic) status(v *view) Status {
 	case v == nil:
 	case sp != nil:
 		status.Semantic, status.Model = Ready, sp.ID()
-		status.Pending = v.vectors(m.epoch.Load(), sp.dimensions).missing
+		status.Pending = v.vectors(m.epoch.Load(), sp.dimensions()).missing
 	case status.Semantic == Loading:
 		status.Pending = v.live
 	}
@@ -128,32 +111,17 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// open loads the model, and learns what it makes of unrelated texts.
 func (m *semantic) open(ctx context.Context) error {
 	model, err := m.load(ctx)
 	if err != nil {
 		return err
 	}
-	requests, err := model.Embed(ctx, embed.Query, []string{
-		"Will it snow in Oslo tomorrow?", "I need a recipe for lentil soup", "Who won the match last night?", "Fix the bug in my compiler",
-	})
+	sp, err := newSpace(ctx, model)
 	if err != nil {
 		return err
-	}
-	skills, err := model.Embed(ctx, embed.Document, []string{
-		"Payroll: Calculate wages and taxes", "Dentist: Book an appointment", "Freight: Track shipping containers", "Poetry: Write a sonnet",
-	})
-	if err != nil {
-		return err
-	}
-	var mean float32
-	for _, request := range requests {
-		for _, skill := range skills {
-			mean += f32.DotProduct(request, skill) / float32(len(requests)*len(skills))
-		}
 	}
 	m.failure.Store(nil)
-	m.space.Store(&space{model, len(requests[0]), max(0, (mean-unrelatedCosine)/(1-unrelatedCosine))})
+	m.space.Store(sp)
 	m.log.Info("search by meaning is ready", "model", model.ID())
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 
 // layout names the fields, analysis and stored values of this build. Change it
 // with any of them, and every index is rebuilt at its next start.
-const layout = "2"
+const layout = "3"
 
 const layoutKey = "layout"
 

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/tphakala/simd/f32"
@@ -23,8 +22,6 @@ const (
 	passageFields   = 12
 	// passageLength, in characters, is about what a small model reads.
 	passageLength = 1200
-	// nameShare is how much the name's own vector adds to the passage's.
-	nameShare = 0.4
 	// scanBlock rows stay in the processor's cache while each need reads them.
 	scanBlock = 256
 )
@@ -58,7 +55,7 @@ func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 type contentKey [16]byte
 
 func (p passage) key() contentKey {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%v %q %q", nameShare, p.name, p.text))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", recipe, p.name, p.text))
 	return contentKey(sum[:])
 }
 
@@ -66,14 +63,6 @@ func (p passage) key() contentKey {
 type vector struct {
 	values []int8
 	scale  float32
-}
-
-// blend returns x + share*y at unit length.
-func blend(x, y []float32, share float32) []float32 {
-	sum := slices.Clone(x)
-	f32.AddScaled(sum, share, y)
-	f32.Scale(sum, sum, float32(1/math.Sqrt(float64(f32.SumOfSquares(sum)))))
-	return sum
 }
 
 func quantize(exact []float32) *vector {
