@@ -180,3 +180,13 @@ func (v *Vault) change(ctx context.Context, audit store.AuditEntry, apply func(q
 	}
 	return v.load(ctx)
 }
+
+// Check opens every stored credential, and counts them.
+func Check(q store.Queries, box *seal.Box) (int, error) {
+	rows, err := q.Credentials()
+	for _, row := range rows {
+		_, failure := (&Vault{box: box}).unseal(row)
+		err = errors.Join(err, failure)
+	}
+	return len(rows), err
+}

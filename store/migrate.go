@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -26,19 +25,20 @@ var ErrNewerFormat = errors.New("the database was written by a newer version of 
 // migrationLock is the advisory lock that makes replicas migrate in turn.
 const migrationLock = 0xA2A0001
 
-func (db *DB) migrate(ctx context.Context) error {
-	steps, err := db.migrations()
-	if err != nil {
-		return err
-	}
-	err = db.writer.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-		if db.shared {
-			if err := tx.Exec("SELECT pg_advisory_xact_lock(?)", migrationLock).Error; err != nil {
-				return err
-			}
+// latestFormat names the last migration.
+func latestFormat() string {
+	steps := migrations(false)
+	return steps[len(steps)-1].ID
+}
+
+// migrate brings a database up to a format, in the caller's transaction.
+func migrate(tx *gorm.DB, format string) error {
+	if isPostgres(tx) {
+		if err := tx.Exec("SELECT pg_advisory_xact_lock(?)", migrationLock).Error; err != nil {
+			return err
 		}
-		return gormigrate.New(tx, &gormigrate.Options{ValidateUnknownMigrations: true}, steps).Migrate()
-	})
+	}
+	err := gormigrate.New(tx, &gormigrate.Options{ValidateUnknownMigrations: true}, migrations(isPostgres(tx))).MigrateTo(format)
 	switch {
 	case errors.Is(err, gormigrate.ErrUnknownPastMigration):
 		return ErrNewerFormat
@@ -48,25 +48,24 @@ func (db *DB) migrate(ctx context.Context) error {
 	return nil
 }
 
-func (db *DB) migrations() ([]*gormigrate.Migration, error) {
-	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
-	if err != nil {
-		return nil, err
-	}
+func migrations(postgres bool) []*gormigrate.Migration {
 	dialect := strings.NewReplacer("BIGSERIAL PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "BYTEA", "BLOB")
-	if db.shared {
+	if postgres {
 		dialect = strings.NewReplacer(" WITHOUT ROWID", "")
 	}
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // only a malformed pattern fails
 	var steps []*gormigrate.Migration
 	for _, name := range names {
-		script, err := migrationFiles.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
 		steps = append(steps, &gormigrate.Migration{
-			ID:      strings.TrimSuffix(path.Base(name), ".sql"),
-			Migrate: func(tx *gorm.DB) error { return tx.Exec(dialect.Replace(string(script))).Error },
+			ID: strings.TrimSuffix(path.Base(name), ".sql"),
+			Migrate: func(tx *gorm.DB) error {
+				script, err := migrationFiles.ReadFile(name)
+				if err != nil {
+					return err
+				}
+				return tx.Exec(dialect.Replace(string(script))).Error
+			},
 		})
 	}
-	return steps, nil
+	return steps
 }

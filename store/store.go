@@ -7,16 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
-	"path/filepath"
 	"sync"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-	"gorm.io/driver/postgres"
-	"gorm.io/driver/sqlite"
 	"gorm.io/gorm"
-	"gorm.io/gorm/logger"
 )
 
 // ErrNotFound reports that no row matched.
@@ -24,16 +17,6 @@ var ErrNotFound = gorm.ErrRecordNotFound
 
 // ErrDuplicate reports that a row with the same key exists.
 var ErrDuplicate = gorm.ErrDuplicatedKey
-
-// FileName is the SQLite database's name in the data folder.
-const FileName = "registry.db"
-
-const (
-	// SQLite reads are bound by CPU, so more connections only add page caches.
-	sqliteReaders = 8
-	// Four replicas fit in PostgreSQL's default of 100 connections.
-	postgresConnections = 20
-)
 
 // Config says where the database is.
 type Config struct {
@@ -71,7 +54,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		db.log = slog.New(slog.DiscardHandler)
 	}
 	if err := db.start(ctx, cfg); err != nil {
-		return nil, errors.Join(err, db.closePools())
+		return nil, errors.Join(err, closePools(db.reader, db.writer))
 	}
 	return db, nil
 }
@@ -80,7 +63,7 @@ func (db *DB) start(ctx context.Context, cfg Config) error {
 	if err := db.connect(cfg); err != nil {
 		return fmt.Errorf("open the database: %w", err)
 	}
-	if err := db.migrate(ctx); err != nil {
+	if err := db.writer.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return migrate(tx, latestFormat()) }); err != nil {
 		return err
 	}
 	if err := db.join(ctx); err != nil {
@@ -91,52 +74,6 @@ func (db *DB) start(ctx context.Context, cfg Config) error {
 		db.background.Go(func() { db.heartbeat(ctx) })
 	}
 	return nil
-}
-
-func (db *DB) connect(cfg Config) (err error) {
-	if db.shared {
-		settings, err := pgx.ParseConfig(cfg.URL)
-		if err != nil {
-			return err
-		}
-		// A paused replica must not keep its row locks from its successor.
-		settings.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
-		db.writer, err = openPool(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)}), postgresConnections)
-		db.reader = db.writer
-		return err
-	}
-	path, err := filepath.Abs(filepath.Join(cfg.Dir, FileName))
-	if err != nil {
-		return err
-	}
-	file := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=10000&_foreign_keys=on"
-	// The driver's default, NORMAL, can lose a commit on power loss. One
-	// connection queues writers in Go, not in SQLite's busy loop.
-	db.writer, err = openPool(sqlite.Open(file+"&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-32768"), 1)
-	if err != nil {
-		return err
-	}
-	db.reader, err = openPool(sqlite.Open(file+"&_query_only=on"), sqliteReaders)
-	return err
-}
-
-func openPool(dialect gorm.Dialector, connections int) (*gorm.DB, error) {
-	orm, err := gorm.Open(dialect, &gorm.Config{
-		// GORM's logger prints statements with their values, which hold payloads.
-		Logger:                 logger.Discard,
-		SkipDefaultTransaction: true,
-		TranslateError:         true,
-	})
-	if err != nil {
-		return nil, err
-	}
-	pool, err := orm.DB()
-	if err != nil {
-		return nil, err
-	}
-	pool.SetMaxOpenConns(connections)
-	pool.SetMaxIdleConns(connections)
-	return orm, nil
 }
 
 // Shared reports whether other replicas may be using the database.
@@ -164,20 +101,5 @@ func (db *DB) Write(ctx context.Context, change func(Queries) error) error {
 func (db *DB) Close() error {
 	db.stop()
 	db.background.Wait()
-	return errors.Join(db.leave(), db.closePools())
-}
-
-func (db *DB) closePools() error {
-	var errs []error
-	for _, orm := range []*gorm.DB{db.reader, db.writer} {
-		if orm == nil {
-			continue
-		}
-		pool, err := orm.DB()
-		if err == nil {
-			err = pool.Close()
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
+	return errors.Join(db.leave(), closePools(db.reader, db.writer))
 }

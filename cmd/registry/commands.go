@@ -15,6 +15,9 @@ func (a *app) sections() []section {
 			a.evalCommand(),
 			a.serveCommand(),
 			a.statusCommand(),
+			a.doctorCommand(),
+			a.backupCommand(),
+			a.restoreCommand(),
 			a.versionCommand(),
 		}},
 		{"Find and use agents:", []*cobra.Command{

@@ -59,16 +59,20 @@ Secrets are variables only, so that they stay out of process listings:
 	return command
 }
 
-func (a *app) completeServeOptions(flags *pflag.FlagSet, o *serveOptions) error {
-	if err := a.flagsFromEnv(flags); err != nil {
-		return err
-	}
+// completeConfig adds what comes from variables and from the global flags.
+func (a *app) completeConfig(flags *pflag.FlagSet, o *server.Config) error {
 	o.Data, o.Version = a.data, version()
 	o.AdminToken, o.Secret = a.getenv("REGISTRY_ADMIN_TOKEN"), strings.TrimSpace(a.getenv("REGISTRY_SECRET"))
 	o.EarlierSecrets = strings.Fields(a.getenv("REGISTRY_EARLIER_SECRETS"))
 	o.ReviewWebhookSecret = strings.TrimSpace(a.getenv("REGISTRY_REVIEW_SECRET"))
 	o.EmbeddingOptions.APIKey = strings.TrimSpace(a.getenv("REGISTRY_EMBEDDING_KEY"))
+	return a.flagsFromEnv(flags)
+}
 
+func (a *app) completeServeOptions(flags *pflag.FlagSet, o *serveOptions) error {
+	if err := a.completeConfig(flags, &o.Config); err != nil {
+		return err
+	}
 	logOptions := &slog.HandlerOptions{Level: o.logLevel}
 	switch o.logFormat {
 	case "text":
@@ -91,7 +95,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve HTTP and gRPC on")
 	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which callers reach the registry (default: the listen address)")
-	flags.StringVar(&o.Database, "database", "", "a postgres:// `URL` (default: SQLite in the data folder)")
+	defineDatabaseFlag(flags, &o.Config)
 	flags.StringVar(&o.PolicyFile, "policy", "", "the allow-list, a YAML `FILE`")
 	flags.StringVar(&o.ReviewWebhook, "review-webhook", "", "a `URL` to tell when an agent waits for review")
 	flags.StringVar(&o.Embedding, "embedding", embed.Default, "the search `MODEL`: a name, multilingual, a folder, an OpenAI-compatible URL, or off")
@@ -121,6 +125,10 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 
 	flags.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
+}
+
+func defineDatabaseFlag(flags *pflag.FlagSet, config *server.Config) {
+	flags.StringVar(&config.Database, "database", "", "a postgres:// `URL` (default: SQLite in the data folder)")
 }
 
 // networks is a repeatable flag of address ranges.

@@ -2,12 +2,14 @@
 package seal
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // MinSecretLength is the least a secret may have. It is used as a key without
@@ -15,7 +17,10 @@ import (
 const MinSecretLength = 32
 
 // ErrWrongSecret reports a value that none of the box's secrets sealed.
-var ErrWrongSecret = errors.New("stored secrets were sealed with another REGISTRY_SECRET")
+var ErrWrongSecret = errors.New("stored secrets were sealed with another REGISTRY_SECRET; set that one, or to rotate it put it in REGISTRY_EARLIER_SECRETS")
+
+// ErrMisplaced reports a value that was sealed under another label.
+var ErrMisplaced = errors.New("a sealed value or its row was changed in the database")
 
 // Box seals with its first secret and opens with any, so that a secret can be
 // rotated without an outage.
@@ -54,13 +59,39 @@ func newCipher(secret string) (cipher.AEAD, error) {
 // Seal encrypts plain. The label names the value's place, such as its row's
 // key, so that a sealed value moved elsewhere does not open.
 func (b *Box) Seal(plain []byte, label string) []byte {
-	return b.ciphers[0].Seal(nil, nil, plain, []byte(label))
+	place := sha256.Sum256([]byte(label))
+	return b.seal(plain, place[:])
+}
+
+// seal puts the label's hash first, so that resealing needs no label.
+func (b *Box) seal(plain, place []byte) []byte {
+	return b.ciphers[0].Seal(slices.Clone(place), nil, plain, place)
 }
 
 // Open decrypts what [Box.Seal] returned for the same label.
 func (b *Box) Open(sealed []byte, label string) ([]byte, error) {
-	for _, aead := range b.ciphers {
-		if plain, err := aead.Open(nil, nil, sealed, []byte(label)); err == nil {
+	if place := sha256.Sum256([]byte(label)); !bytes.HasPrefix(sealed, place[:]) {
+		return nil, ErrMisplaced
+	}
+	return open(b.ciphers, sealed)
+}
+
+// Reseal returns a value that an earlier secret sealed, sealed by the current
+// one. For any other value it returns nil.
+func (b *Box) Reseal(sealed []byte) []byte {
+	if len(sealed) < sha256.Size {
+		return nil
+	}
+	plain, err := open(b.ciphers[1:], sealed)
+	if err != nil {
+		return nil
+	}
+	return b.seal(plain, sealed[:sha256.Size])
+}
+
+func open(ciphers []cipher.AEAD, sealed []byte) ([]byte, error) {
+	for _, aead := range ciphers {
+		if plain, err := aead.Open(nil, nil, sealed[sha256.Size:], sealed[:sha256.Size]); err == nil {
 			return plain, nil
 		}
 	}

@@ -30,7 +30,7 @@ func TestASealedValueOpensOnlyWithItsSecretAndLabel(t *testing.T) {
 	if _, err := newBox(t, fresh).Open(sealed, "row 1"); !errors.Is(err, seal.ErrWrongSecret) {
 		t.Errorf("with another secret: got %v", err)
 	}
-	if _, err := newBox(t, old).Open(sealed, "row 2"); !errors.Is(err, seal.ErrWrongSecret) {
+	if _, err := newBox(t, old).Open(sealed, "row 2"); !errors.Is(err, seal.ErrMisplaced) {
 		t.Errorf("with another label: got %v", err)
 	}
 }

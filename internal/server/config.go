@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,8 @@ import (
 	"a2aregistry/api"
 	"a2aregistry/auth"
 	"a2aregistry/internal/embed"
+	"a2aregistry/internal/outbound"
+	"a2aregistry/store"
 )
 
 // Config is every setting of a registry. Only Data is required; any other zero
@@ -69,6 +72,28 @@ func (c *Config) check() error {
 		return errors.New("--tls-cert and --tls-key go together")
 	}
 	return embed.CheckSpec(c.Embedding)
+}
+
+func (c *Config) database() store.Config {
+	return store.Config{Dir: c.Data, URL: c.Database, Log: c.Log}
+}
+
+// roots returns nil for the system's authorities alone.
+func (c *Config) roots() (*x509.CertPool, error) {
+	if len(c.CAFiles) == 0 {
+		return nil, nil
+	}
+	return outbound.LoadRoots(c.CAFiles...)
+}
+
+// openOIDC returns nil if no identity provider is configured.
+func (c *Config) openOIDC() (*auth.OIDC, error) {
+	settings := c.OIDC
+	if settings.Issuer+settings.Audience+settings.AdminGroup == "" {
+		return nil, nil
+	}
+	settings.Log = c.Log
+	return auth.NewOIDC(settings)
 }
 
 // listenURL is where this machine reaches the listener.

@@ -16,11 +16,8 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 		Auth: &auth.Authenticator{Tokens: s.tokens}, Current: s.db.Current, Limits: s.config.Limits,
 		TrustedProxies: s.config.TrustedProxies, DrainDelay: s.config.DrainDelay, Version: s.config.Version, Log: s.log,
 	}
-	if oidc := s.config.OIDC; oidc.Issuer+oidc.Audience+oidc.AdminGroup != "" {
-		oidc.Log = s.log
-		if settings.Auth.OIDC, err = auth.NewOIDC(oidc); err != nil {
-			return err
-		}
+	if settings.Auth.OIDC, err = s.config.openOIDC(); err != nil {
+		return err
 	}
 	if s.config.TLSCert != "" {
 		if settings.TLS, err = api.LoadTLS(s.config.TLSCert, s.config.TLSKey, s.log); err != nil {

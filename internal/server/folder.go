@@ -15,13 +15,15 @@ import (
 // secretFile holds the sealing secret of a single node that was given none.
 const secretFile datadir.File = "secret"
 
+const lockName = "lock"
+
 // lockFolder makes the data folder and keeps other processes out of it. The
 // system releases the lock however this process ends.
 func lockFolder(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, "lock"))
+	lock := flock.New(filepath.Join(dir, lockName))
 	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)

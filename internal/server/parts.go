@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/x509"
 	"fmt"
 	"path/filepath"
 
@@ -28,19 +27,22 @@ func (s *Server) openStorage(ctx context.Context) error {
 	if s.box, err = s.config.openBox(); err != nil {
 		return err
 	}
-	if s.db, err = store.Open(ctx, store.Config{Dir: s.config.Data, URL: s.config.Database, Log: s.log}); err != nil {
+	if s.db, err = store.Open(ctx, s.config.database()); err != nil {
 		return err
 	}
 	s.onClose(s.db.Close)
-	return nil
+	if len(s.config.EarlierSecrets) == 0 {
+		return nil
+	}
+	changed, err := s.db.Reseal(ctx, s.box.Reseal)
+	s.log.Info("sealed stored secrets with the current REGISTRY_SECRET", "changed", changed)
+	return err
 }
 
-func (s *Server) openNetwork(context.Context) (err error) {
-	var roots *x509.CertPool
-	if len(s.config.CAFiles) > 0 {
-		if roots, err = outbound.LoadRoots(s.config.CAFiles...); err != nil {
-			return err
-		}
+func (s *Server) openNetwork(context.Context) error {
+	roots, err := s.config.roots()
+	if err != nil {
+		return err
 	}
 	s.guard = outbound.New(outbound.Config{AllowNetworks: s.config.AllowNetworks, RootCAs: roots})
 	s.webhooks = outbound.New(outbound.Config{AllowNetworks: s.config.AllowWebhookNetworks, RootCAs: roots})

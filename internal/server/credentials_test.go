@@ -1,0 +1,50 @@
+package server_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"a2aregistry/api/rest"
+	"a2aregistry/credential"
+	"a2aregistry/internal/testkit"
+)
+
+func TestAnAgentGetsTheStoredCredentialAndNeverTheCallers(t *testing.T) {
+	r, publisher := testkit.Start(t), testkit.NewPublisher(t, "Reconciler", "Reconcile supplier invoices")
+	publisher.Card.SecuritySchemes = a2a.NamedSecuritySchemes{"partner": a2a.HTTPAuthSecurityScheme{Scheme: "Bearer"}}
+	publisher.Card.SecurityRequirements = a2a.SecurityRequirementsOptions{{"partner": {"orders"}}}
+	publisher.Publish(t)
+	agent, alice := r.Add(t, publisher.URL), r.Caller(t, "alice")
+	send := func(request map[string]string) error {
+		return alice.Post(t.Context(), "/v1/delegate", request, &rest.Delegation{})
+	}
+
+	for _, request := range []map[string]string{{"agent": agent.ID, "text": "hello"}, {"text": "reconcile supplier invoices"}} {
+		if err := send(request); !strings.Contains(fmt.Sprint(err), "registry credential add --agent "+agent.ID+" --scheme partner") {
+			t.Errorf("without a credential, %v gave: %v", request, err)
+		}
+	}
+	draft := rest.NewCredential{Settings: credential.Settings{Agent: agent.ID}, Secret: "partner-token"}
+	if err := alice.Post(t.Context(), "/v1/credentials", draft, nil); err == nil {
+		t.Error("a caller stored a credential")
+	}
+	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/credentials", draft, nil))
+	r.Restart(t)
+	testkit.Must(t, send(map[string]string{"agent": agent.ID, "text": "hello"}))
+
+	received := publisher.Received()
+	if got, _ := received[0].Params.Get("Authorization"); len(received) != 1 || !slices.Equal(got, []string{"Bearer partner-token"}) {
+		t.Errorf("the agent got %d messages, the first with %q", len(received), got)
+	}
+	for _, path := range []string{"/v1/credentials", "/v1/audit"} {
+		var shown any
+		testkit.Must(t, r.Admin.Get(t.Context(), path, &shown))
+		if text := fmt.Sprint(shown); strings.Contains(text, "partner-token") || !strings.Contains(text, agent.ID+".partner") {
+			t.Errorf("%s shows %s", path, text)
+		}
+	}
+}
