@@ -83,7 +83,7 @@ func TestABodyPassesAtTheLimitAndIsRefusedOneBytePastIt(t *testing.T) {
 }
 
 func TestAClientThatStopsSendingIsCut(t *testing.T) {
-	overBothVersions(t, Limits{Stall: 500 * time.Millisecond}, func(t *testing.T, f *fixture) {
+	overBothVersions(t, Limits{Stall: 500 * time.Millisecond}, func(_ *testing.T, f *fixture) {
 		body, never := io.Pipe()
 		defer never.Close()
 		go f.do(f.request("alice", http.MethodPost, "/do/echo", io.MultiReader(zeros(10), body)))

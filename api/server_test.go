@@ -186,7 +186,7 @@ func (f *fixture) hold(caller string, size int) <-chan reply {
 }
 
 func (f *fixture) open(caller, path string, body io.Reader) *bufio.Reader {
-	response, err := f.client.Do(f.request(caller, http.MethodPost, path, body)) //nolint:bodyclose // closed by the cleanup
+	response, err := f.client.Do(f.request(caller, http.MethodPost, path, body))
 	must(f.t, err)
 	f.t.Cleanup(func() { response.Body.Close() })
 	return bufio.NewReader(response.Body)

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"a2aregistry/internal/datadir"
@@ -105,6 +107,27 @@ func TestRevokingByIDEndsOneTokenAndByNameEndsAll(t *testing.T) {
 	revoked, err := tokens.Revoke(t.Context(), "root", "alice", "")
 	if err != nil || len(revoked) != 2 || session.Standing.Err() == nil {
 		t.Fatalf("revoked %v, %v; the open session's standing is %v", revoked, err, session.Standing.Err())
+	}
+}
+
+func TestEachChangeIsAuditedAndARefusedOneIsNot(t *testing.T) {
+	db := storetest.Open(t)
+	tokens := openTokens(t, db)
+	token, _ := create(t, tokens, Grant{Name: "alice", Groups: []string{"hr"}})
+	for _, want := range []error{nil, ErrNoSuchToken} {
+		if _, err := tokens.Revoke(t.Context(), "boss", "alice", "left the company"); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+	entries, err := db.Read(t.Context()).AuditEntries(store.AuditFilter{OldestFirst: true, Limit: 10})
+	must(t, err)
+	detail := map[string]string{"token": token.ID, "role": "caller", "groups": "hr"}
+	want := []store.AuditEntry{
+		{Actor: "root", Action: "token.create", Subject: "alice", Detail: detail},
+		{Actor: "boss", Action: "token.revoke", Subject: "alice", Detail: detail, Reason: "left the company"},
+	}
+	if diff := cmp.Diff(want, entries, cmpopts.IgnoreFields(store.AuditEntry{}, "ID", "At")); diff != "" {
+		t.Error(diff)
 	}
 }
 

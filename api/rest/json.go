@@ -8,16 +8,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"a2aregistry/internal/apijson"
 )
 
 var errNUL = errors.New("text may not hold the NUL character")
 
-// jsonFormat writes as encoding/json does, except that a list or map is never
-// null. It reads strictly: a repeated name or broken UTF-8 is refused.
+// jsonFormat reads strictly: a repeated name or broken UTF-8 is refused.
 func jsonFormat() huma.Format {
-	write := json.JoinOptions(jsonv1.DefaultOptionsV1(),
-		json.FormatNilSliceAsNull(false), json.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
+	write := apijson.Options()
 	read := json.JoinOptions(json.MatchCaseInsensitiveNames(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readString)))
 	return huma.Format{
 		Marshal: func(w io.Writer, value any) error {

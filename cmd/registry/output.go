@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 	"golang.org/x/term"
 
+	"a2aregistry/internal/apijson"
 	"a2aregistry/internal/printable"
 )
 
@@ -29,14 +29,8 @@ func (a *app) print(result any, human func()) error {
 }
 
 // printJSON writes one indented document, in which no list is null.
-func (a *app) printJSON(value any) error { return a.writeJSON(value, jsontext.WithIndent("  ")) }
-
-// printJSONLine writes one of a series of documents, on one line.
-func (a *app) printJSONLine(value any) error { return a.writeJSON(value, jsontext.Multiline(false)) }
-
-func (a *app) writeJSON(value any, layout json.Options) error {
-	document, err := json.Marshal(value, jsonv1.DefaultOptionsV1(), layout,
-		json.FormatNilSliceAsNull(false), json.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
+func (a *app) printJSON(value any) error {
+	document, err := json.Marshal(value, apijson.Options(), jsontext.WithIndent("  "))
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"a2aregistry/internal/apijson"
 	"a2aregistry/internal/problem"
 )
 
@@ -114,7 +114,7 @@ func (c *Client) Open(ctx context.Context, method, path string, body any, header
 	content, raw := body.([]byte)
 	if !raw && body != nil {
 		var err error
-		if content, err = jsonv2.Marshal(body, jsonv1.DefaultOptionsV1(), jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false)); err != nil {
+		if content, err = jsonv2.Marshal(body, apijson.Options()); err != nil {
 			return nil, err
 		}
 	}

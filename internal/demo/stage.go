@@ -58,12 +58,12 @@ func (p *typist) Read(buffer []byte) (int, error) {
 
 // commandLine writes the tour's own arguments as they are typed in a shell.
 func commandLine(program string, args []string) string {
-	line := program
+	words := []string{program}
 	for _, arg := range args {
 		if strings.Contains(arg, " ") {
 			arg = `"` + arg + `"`
 		}
-		line += " " + arg
+		words = append(words, arg)
 	}
-	return line
+	return strings.Join(words, " ")
 }

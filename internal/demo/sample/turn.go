@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -30,11 +31,11 @@ func (a agent) executor(pace time.Duration) a2asrv.AgentExecutorFunc {
 
 // text joins the message's text parts and text files.
 func (t *turn) text() string {
-	var text string
+	var texts []string
 	for _, part := range t.Message.Parts {
-		text += part.Text() + string(part.Raw()) + "\n"
+		texts = append(texts, part.Text()+string(part.Raw()))
 	}
-	return text
+	return strings.Join(texts, "\n")
 }
 
 // data reads the message's first data part that fits into value.
