@@ -4,13 +4,18 @@ package inspect
 
 import (
 	"context"
+	"strings"
 
 	"a2aregistry/card"
 	"a2aregistry/crawler"
 	"a2aregistry/internal/outbound"
 	"a2aregistry/keys"
+	"a2aregistry/schema"
 	"a2aregistry/verify"
 )
+
+// anyLocation stands in for a card's address, so that a relative link counts as one.
+const anyLocation = "https://card.invalid/"
 
 // Report is the check of one card.
 type Report struct {
@@ -58,5 +63,28 @@ func check(raw []byte, judge func() verify.Result) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return Report{Result: judge(), Agent: agent, Warnings: warnings}, nil
+	return Report{Result: judge(), Agent: agent, Warnings: append(warnings, schemaWarnings(agent)...)}, nil
+}
+
+// schemaWarnings checks each distinct schema once, except those that link to
+// other documents, which a check does not fetch.
+func schemaWarnings(agent *card.Card) []card.Warning {
+	var warnings []card.Warning
+	seen := map[string]bool{"": true}
+	for _, skill := range agent.Skills {
+		for i, raw := range [][]byte{skill.InputSchema, skill.OutputSchema} {
+			if seen[string(raw)] || len(schema.Links(raw, anyLocation)) > 0 {
+				continue
+			}
+			seen[string(raw)] = true
+			for _, problem := range schema.Warnings(raw) {
+				warnings = append(warnings, card.Warning{
+					Pointer: skill.Pointer,
+					Problem: strings.TrimSuffix(problem, "."),
+					Fix:     "correct the skill's " + [...]string{"input", "output"}[i] + " schema",
+				})
+			}
+		}
+	}
+	return warnings
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -33,6 +34,8 @@ type KeyRef struct {
 	// ID is the publisher's name for the key, its kid.
 	ID string `json:"kid,omitempty"`
 }
+
+func (k KeyRef) quoted() string { return fmt.Sprintf("%.80q", cmp.Or(k.ID, k.Thumbprint)) }
 
 // Key is one member of a key set.
 type Key struct {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"a2aregistry/card"
 	"a2aregistry/internal/jsontree"
@@ -165,14 +166,14 @@ func (v *verifier) result() Result {
 	slices.SortStableFunc(v.matches, compareMatches)
 	best := v.matches[0]
 	r := Result{Verdict: Verified, Form: best.form, Signers: []KeyRef{best.key}, Uncovered: best.uncovered}
-	names := fmt.Sprintf("%.80q", cmp.Or(best.key.ID, best.key.Thumbprint))
+	names := []string{best.key.quoted()}
 	for _, m := range v.matches[1:] {
 		if both := union(r.Uncovered, m.uncovered); best.endpoints == 0 || countCovered(v.endpoints, both) > 0 {
 			r.Signers, r.Uncovered = append(r.Signers, m.key), both
-			names += fmt.Sprintf(" and %.80q", m.key.ID)
+			names = append(names, m.key.quoted())
 		}
 	}
-	r.Reason = "signed by the key " + names
+	r.Reason = "signed by the key " + strings.Join(names, " and the key ")
 	switch {
 	case len(v.endpoints) == 0:
 		r.Verdict = Partial
