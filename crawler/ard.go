@@ -23,6 +23,8 @@ var (
 	catalogType = regexp.MustCompile(`^(application/)?(vnd\.|x-)?(ai-catalog|ard(-catalog|-manifest)?)(\+json)?$`)
 )
 
+var errNoEntries = errors.New(`it is not a catalog: it has no "entries" list`)
+
 // entry is an item of an Agentic Resource Discovery catalog. Only what locates
 // a card is read: all that is said about an agent comes from the card itself.
 type entry struct {
@@ -47,6 +49,29 @@ func (t *text) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
+// entryList holds the entries that are cards or catalogs, up to one past the
+// limit. It is read an item at a time, so that the rest cost no memory.
+type entryList []entry
+
+func (l *entryList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '[' {
+		return cmp.Or(err, errNoEntries)
+	}
+	*l = entryList{}
+	for decoder.PeekKind() != ']' {
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		var e entry
+		if value.Kind() == '{' && len(*l) <= maxEntries && json.Unmarshal(value, &e, decoder.Options()) == nil && e.kind() != "" {
+			*l = append(*l, e)
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
 // parseCatalog returns a catalog's entries.
 func parseCatalog(raw []byte) ([]entry, error) {
 	raw, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
@@ -56,26 +81,18 @@ func parseCatalog(raw []byte) ([]entry, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(raw), []byte("<")) {
 		return nil, errors.New("it is an HTML or XML page, not a catalog")
 	}
-	// Whether an inline card is well-formed is for the card's reader to say.
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 	var catalog struct {
-		Entries []jsontext.Value `json:"entries"`
+		Entries entryList `json:"entries"`
 	}
-	err = json.Unmarshal(raw, &catalog, lenient)
+	// Whether an inline card is well-formed is for the card's reader to say.
+	err = json.Unmarshal(raw, &catalog, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return nil, fmt.Errorf("it is not valid JSON (at byte %d)", syntax.ByteOffset)
 	}
 	if err != nil || catalog.Entries == nil {
-		return nil, errors.New(`it is not a catalog: it has no "entries" list`)
+		return nil, errNoEntries
 	}
-	var entries []entry
-	for _, value := range catalog.Entries {
-		var e entry
-		if json.Unmarshal(value, &e, lenient) == nil && e.kind() != "" {
-			entries = append(entries, e)
-		}
-	}
-	return entries, nil
+	return catalog.Entries, nil
 }
 
 // kind says whether the entry is a card or a nested catalog; else it is empty.

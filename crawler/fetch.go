@@ -188,8 +188,9 @@ func (f *fetcher) send(ctx context.Context, r request, header http.Header) (resp
 	}
 	if grant.Key() != "" {
 		if !f.vault.MayUse(auth.Caller{}, grant.Key()) {
-			// What is served without the credential is not restricted by it.
-			if r.kind == KindCard {
+			// What can be had with every caller's credentials alone is not restricted.
+			if common, err := f.vault.Select(auth.Caller{}, target); err == nil && (r.kind == KindCard || r.kind == KindSchema) {
+				out.Authenticated = common.Transport(r.reach)
 				if resp := f.client.probe(ctx, outbound.Origin(u), out); resp != nil {
 					return resp, "", nil
 				}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -59,7 +60,7 @@ type site struct {
 
 func newSite(t testing.TB) *site {
 	s := &site{signer: must(verify.GenerateSigner()), handlers: map[string]http.HandlerFunc{}}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		handler := s.handlers[r.URL.Path]
 		s.requests = append(s.requests, r)
@@ -69,7 +70,9 @@ func newSite(t testing.TB) *site {
 		}
 		handler(w, r)
 	}))
-	t.Cleanup(func() { s.CloseClientConnections(); s.Close() })
+	s.Config.BaseContext = func(net.Listener) context.Context { return t.Context() }
+	s.Start()
+	t.Cleanup(s.Close)
 	s.put(keys.WellKnownPath, s.signer.KeySet().JSON())
 	return s
 }

@@ -183,6 +183,14 @@ func TestInspectJudgesCardsWithoutADatabase(t *testing.T) {
 	}
 }
 
+func TestADocumentThatIsNoCatalogSaysWhatItIs(t *testing.T) {
+	for raw, words := range map[string]string{homePage: "HTML", `{"entries":[{}`: "not valid JSON", `{"entries":{}}`: `no "entries"`, `[]`: `no "entries"`} {
+		if _, err := parseCatalog([]byte(raw)); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s gives %v, want %q", raw, err, words)
+		}
+	}
+}
+
 func FuzzCatalogEntriesAreCardsOrCatalogs(f *testing.F) {
 	f.Add(catalogOf(link("/a"), object{"type": "ai-catalog", "data": object{}}))
 	f.Fuzz(func(t *testing.T, raw []byte) {

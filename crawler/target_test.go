@@ -31,7 +31,7 @@ func TestEverySpellingOfATargetIsOneTarget(t *testing.T) {
 
 func TestTextThatIsNoTargetIsRefusedWithTheReason(t *testing.T) {
 	for typed, words := range map[string]string{
-		"": "host name", "a..example": "host name", "*.acme.example": "host name", "2130706433": "host name", "a.example,b.example": "host name",
+		"": "host name", "b\xfccher.example": "host name", "a..example": "host name", "*.acme.example": "host name", "2130706433": "host name", "a.example,b.example": "host name",
 		"bob@acme.example": "user name", "ftp://acme.example": "https://", "acme.example:0": "port", "a.example/ b.example": "space",
 		"acme.example/" + strings.Repeat("a", maxURLBytes): "limit of 2000",
 	} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -88,7 +87,7 @@ func (a *app) addOne(ctx context.Context, c *client.Client, typed string, option
 }
 
 func (a *app) readDomainList(options addOptions) ([]domainlist.Row, error) {
-	var input io.Reader = a.stdin
+	input := a.stdin
 	if options.file != "-" {
 		file, err := os.Open(options.file)
 		if err != nil {
@@ -108,7 +107,7 @@ func (a *app) readDomainList(options addOptions) ([]domainlist.Row, error) {
 type importedRow struct {
 	Line  int    `json:"line"`
 	Input string `json:"input"`
-	// Result is added, known, refused, heading, or unsent if the import broke off.
+	// Result is added, known, refused, skipped, or unsent if the import broke off.
 	Result string       `json:"result"`
 	Error  string       `json:"error,omitempty"`
 	Domain *rest.Domain `json:"domain,omitempty"`
@@ -120,8 +119,8 @@ func (a *app) addMany(ctx context.Context, c *client.Client, rows []domainlist.R
 	for i, row := range rows {
 		report[i] = importedRow{Line: row.Line, Input: row.Text, Result: "unsent", Error: row.Problem}
 		switch {
-		case row.Heading:
-			report[i].Result = "heading"
+		case row.Skipped:
+			report[i].Result = "skipped"
 		case row.Problem != "":
 			report[i].Result = "refused"
 		default:

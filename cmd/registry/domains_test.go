@@ -30,15 +30,16 @@ func TestDomainsAreManagedByWhatWasTypedToAddThem(t *testing.T) {
 func TestAnImportReportsEachRowAndCanBeRunTwice(t *testing.T) {
 	r, p := testkit.Start(t), testkit.NewPublisher(t, "Invoices", "Reconcile invoices")
 	env := map[string]string{"REGISTRY_SERVER": r.URL, "REGISTRY_TOKEN": r.Admin.Token}
-	table := fmt.Sprintf("Name;Domain\r\nAcme;%s\r\nSoon;TBD\r\nGone;%[1]s/gone.json\r\nOdd;%[1]s:1\r\n", p.URL)
+	var file strings.Builder
+	fmt.Fprintf(&file, "Name;Domain\r\nAcme;%s\r\nSoon;TBD\r\nGone;%[1]s/gone.json\r\nOdd;%[1]s:1\r\n", p.URL)
 	for i := range 2 * importPart {
 		p.Serve(fmt.Sprintf("/%d.json", i), []byte(`{"name":"A","skills":[{"id":"a","name":"A"}]}`))
-		table += fmt.Sprintf("More;%s/%d.json\r\n", p.URL, i)
+		fmt.Fprintf(&file, "More;%s/%d.json\r\n", p.URL, i)
 	}
-	runCLI(t, env, table, "add", "--file", "-").want(t, exitFailed, "1 active", "68 rows: 66 added, 2 refused, 1 without a card")
+	runCLI(t, env, file.String(), "add", "--file", "-").want(t, exitFailed, "1 active", "68 rows: 66 added, 2 refused, 1 without a card")
 
 	var report struct{ Rows []importedRow }
-	if err := json.Unmarshal([]byte(runCLI(t, env, table, "add", "--file", "-", "--json").want(t, exitFailed).stdout), &report); err != nil {
+	if err := json.Unmarshal([]byte(runCLI(t, env, file.String(), "add", "--file", "-", "--json").want(t, exitFailed).stdout), &report); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

@@ -23,6 +23,7 @@ var (
 	// address is the look of a domain or URL, as against a name, number or e-mail
 	// address. Whether it is a valid one is for the registry to say.
 	address = regexp.MustCompile(`(?i)^(https?://\S+|([\pL\pN\pM_-]+\.)+(\pL[\pL\pM]+|xn--[\w-]+)\.?(:\d+)?([/?#]\S*)?|(\d{1,3}(\.\d{1,3}){3}|localhost|\[[\da-f:]+\])(:\d+)?(/\S*)?|[a-z][\w-]*:\d+(/\S*)?)$`)
+	total   = regexp.MustCompile(`(?i)^(grand |sub)?total:?$`)
 	// The headings of a column of domains, the surest first.
 	headings = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)^domains?([ _-]?names?)?$`),
@@ -37,9 +38,9 @@ type Row struct {
 	Text string
 	// Problem, if not empty, says why Text is not a domain.
 	Problem string
-	// Heading marks a line above the first domain, which was taken for a title or
-	// header without being known as one.
-	Heading bool
+	// Skipped marks a row that is not meant to hold a domain, such as a title or a
+	// total. It is still reported, in case it was.
+	Skipped bool
 }
 
 // Read returns the rows of a list. column names the table's column of domains,
@@ -51,7 +52,7 @@ func Read(r io.Reader, column string) ([]Row, error) {
 		return nil, err
 	case len(raw) > MaxBytes:
 		return nil, fmt.Errorf("it is over the limit of %d MiB; split it", MaxBytes>>20)
-	case bytes.IndexByte(raw, 0) >= 0:
+	case bytes.Count(raw[:min(len(raw), 64)], []byte{0}) > 3: // A workbook, or UTF-16 without its mark.
 		return nil, errors.New("it is not UTF-8 text; in a spreadsheet, save it as CSV UTF-8")
 	}
 	records := readTable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
@@ -68,13 +69,13 @@ func Read(r io.Reader, column string) ([]Row, error) {
 		if header >= 0 && slices.Equal(records[i].cells, records[header].cells) {
 			continue // Files that were joined repeat their header.
 		}
-		row := Row{Line: records[i].line, Text: records[i].cell(index), Heading: header < 0 && i < first}
+		row := Row{Line: records[i].line, Text: records[i].cell(index)}
 		switch {
-		case row.Heading:
-			row.Text = strings.TrimSpace(strings.Join(records[i].cells, " "))
+		case header < 0 && i < first, !records[i].hasAddress() && (row.Text == "" || total.MatchString(records[i].cell(0))):
+			row.Skipped, row.Text = true, strings.TrimSpace(strings.Join(records[i].cells, " "))
 		case row.Text == "":
 			row.Problem = fmt.Sprintf("column %d is empty", index+1)
-		case !address.MatchString(row.Text):
+		case !address.MatchString(row.Text) || strings.ContainsRune(row.Text, 0):
 			row.Problem = "it is not one domain, such as acme.com, or one URL"
 		}
 		rows = append(rows, row)

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// read words the rows as line:text, with ! for a problem and ^ for a heading.
+// read words the rows as line:text, with ! for a problem and ^ for a skipped one.
 func read(text, column string) (string, error) {
 	rows, err := Read(strings.NewReader(text), column)
 	var words []string
@@ -16,7 +16,7 @@ func read(text, column string) (string, error) {
 		mark := ":"
 		if row.Problem != "" {
 			mark = "!"
-		} else if row.Heading {
+		} else if row.Skipped {
 			mark = "^"
 		}
 		words = append(words, fmt.Sprint(row.Line, mark, row.Text))
@@ -42,7 +42,10 @@ func TestListsAreReadAsPeopleAndSpreadsheetsSaveThem(t *testing.T) {
 		"lines within a cell":    {"domain,note\na.example,\"one\nb.example\"\nc.example,", "", "2:a.example 4:c.example"},
 		"a quote left open":      {"domain,note\na.example,\"oops\nb.example,5\" disk\nc.example,\"x", "", "2:a.example 3:b.example 4:c.example"},
 		"a comma in a URL":       {"a.example\nb.example\nhttps://c.example/x,y.json", "", "1:a.example 2:b.example 3:https://c.example/x,y.json"},
-		"bad rows":               {"name,domain\nA,TBD\nB,\nC,c.example\nD,d.example e.example", "", "2!TBD 3! 4:c.example 5!d.example e.example"},
+		"bad rows":               {"name,domain\nA,TBD\nB,\nC,c.example\nD,d.example e.example", "", "2!TBD 3^B 4:c.example 5!d.example e.example"},
+		"a shifted row":          {"domain,name\na.example,A\n,b.example", "", "2:a.example 3!"},
+		"a total":                {"domain,spend\na.example,1\nTotal,1", "", "2:a.example 3^Total 1"},
+		"a NUL elsewhere":        {"domain,name\na.example,A\x00", "", "2:a.example"},
 		"a repeated header":      {"domain\na.example\ndomain\nb.example", "", "2:a.example 4:b.example"},
 		"a column by heading":    {"old,new\na.example,b.example", "NEW", "2:b.example"},
 		"a column by number":     {"a.example,b.example", "2", "1:b.example"},
@@ -56,7 +59,7 @@ func TestListsAreReadAsPeopleAndSpreadsheetsSaveThem(t *testing.T) {
 func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 	for _, test := range []struct{ text, column, words string }{
 		{"", "", "no domain in it"},
-		{"PK\x03\x04\x00\x00", "", "save it as CSV"},
+		{"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00", "", "save it as CSV"},
 		{"old,new\na.example,b.example", "", "1 (a.example on line 2) and 2 (b.example on line 2)"},
 		{"domain\na.example", "site", `headed "site"`},
 		{"domain\na.example", "3", "column 3"},
