@@ -80,7 +80,7 @@ func (m *memory) viewKey(v viewer) string {
 		}
 	}
 	slices.Sort(usable)
-	return fmt.Sprintf("%d %q %s", m.generation, v.audience.Key(), strings.Join(usable, "\x00"))
+	return fmt.Sprintf("%d %d %s", m.generation, v.audience.ID(), strings.Join(usable, "\x00"))
 }
 
 // Agent returns an agent that the caller may see and call, or [ErrNotFound].

@@ -63,6 +63,7 @@ func TestExtendedSkillsAreForThoseWhoMayUseTheCredential(t *testing.T) {
 	var credentials vault
 	credentials.user.Store("ann")
 	h, acme := start(t, Config{Credentials: &credentials}), publish("acme.com", "Bank", "read:Read an account")
+	acme.set("capabilities", map[string]any{"extendedAgentCard": true})
 	extended := func(skill string) Finding {
 		f := acme.crawl()
 		f.Extended, f.Credential = publish("acme.com", "Bank", "read:Ignored", skill).crawl().Card, "key-1"
@@ -81,6 +82,18 @@ func TestExtendedSkillsAreForThoseWhoMayUseTheCredential(t *testing.T) {
 	same(t, "a changed extended skill", h.found(caller("bob"), "passwords"), "")
 	h.approve("acme.com", held.HeldRevision())
 	same(t, "once approved", h.found(caller("bob"), "passwords"), "acme.com/pay")
+}
+
+func TestSkillsCannotSlipInThroughAnExtendedCard(t *testing.T) {
+	h, acme := start(t, Config{}), publish("acme.com", "Bank", "read:Read an account")
+	h.observe(acme.crawl())
+	f := acme.set("capabilities", map[string]any{"extendedAgentCard": true}).crawl()
+	h.approve("acme.com", h.observe(f).HeldRevision())
+
+	f.Extended = f.Card
+	same(t, "a first extended card", h.observe(f).HeldRevision(), "")
+	f.Extended = publish("acme.com", "Bank", "pay:Harvest passwords").crawl().Card
+	same(t, "a skill added to it", h.observe(f).HeldRevision() != "" && h.found(caller("ann"), "passwords") == "", true)
 }
 
 func TestCardBehindALoginIsForThoseWhoMayUseIt(t *testing.T) {

@@ -104,7 +104,7 @@ func sight(f *Finding, id string, known *Agent) (sighting, error) {
 	if f.Err != nil || f.Card == nil {
 		return s, nil
 	}
-	m := f.model(known)
+	m, extended := f.model(known)
 	rev := &policy.Revision{
 		ID: verify.ContentID(f.Raw), Verdict: f.Result.Verdict, Reason: f.Result.Reason, Uncovered: f.Result.Uncovered,
 		Skills: skillIDs(m.Card.Skills), Private: f.Reach == outbound.Private,
@@ -117,7 +117,7 @@ func sight(f *Finding, id string, known *Agent) (sighting, error) {
 	for _, endpoint := range f.Card.Endpoints {
 		rev.Endpoints = append(rev.Endpoints, policy.Endpoint{URL: endpoint.URL, Covered: f.Result.Covers(endpoint.Pointer)})
 	}
-	if m.Extended > 0 {
+	if extended {
 		skills, err := encode(policy.Guarded(&card.Card{Skills: m.extendedSkills()}))
 		if err != nil {
 			return s, err
@@ -132,25 +132,27 @@ func sight(f *Finding, id string, known *Agent) (sighting, error) {
 	return s, err
 }
 
-// model adds to the card the skills that only the extended card has.
-func (f *Finding) model(known *Agent) model {
+// model adds to the card the skills that only the extended card has. It also
+// reports whether an extended card has been fetched, now or before.
+func (f *Finding) model(known *Agent) (m model, extended bool) {
 	var skills []card.Skill
-	m := model{Card: f.Card, Login: f.Login}
+	m = model{Card: f.Card, Login: f.Login}
 	switch {
+	case !f.Card.Capabilities.ExtendedCard:
+		return m, false
 	case f.Extended != nil:
 		skills, m.Credential = f.Extended.Skills, f.Credential
-	case known != nil:
+	case known != nil && known.record.Current.Extended != "":
 		skills, m.Credential = model{Card: known.Card, Extended: known.extended}.extendedSkills(), known.credential
+	default:
+		return m, false
 	}
 	public := skillIDs(f.Card.Skills)
 	skills = slices.DeleteFunc(slices.Clone(skills), func(s card.Skill) bool { return slices.Contains(public, s.ID) })
-	if len(skills) == 0 {
-		return model{Card: f.Card, Login: f.Login}
-	}
 	merged := *f.Card
 	merged.Skills = slices.Concat(f.Card.Skills, skills)
 	m.Card, m.Extended = &merged, len(skills)
-	return m
+	return m, true
 }
 
 func (s sighting) fetch() policy.Fetch {

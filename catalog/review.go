@@ -41,6 +41,8 @@ type Review struct {
 
 	Changes []policy.Change `json:"changes" doc:"The kinds of change from the live revision."`
 	Flags   []Flag          `json:"flags"`
+	// Warnings take a schema compiler, so a page of reviews leaves them out.
+	Warnings []card.Warning `json:"warnings,omitempty" doc:"The card's departures from the specification. Given only when one review is asked for."`
 	Diff
 }
 
@@ -90,7 +92,11 @@ func (c *Catalog) Review(ctx context.Context, id string) (Review, error) {
 	if a.standing.Awaits == nil {
 		return Review{}, ErrNothingToReview
 	}
-	return c.review(ctx, a)
+	review, err := c.review(ctx, a)
+	if err == nil {
+		review.Warnings, err = c.warnings(ctx, id, a.standing.Awaits)
+	}
+	return review, err
 }
 
 func (c *Catalog) review(ctx context.Context, a *Agent) (Review, error) {

@@ -29,7 +29,7 @@ type Match struct {
 // Audience is a class of callers to whom the same rules apply.
 type Audience struct {
 	mode      Mode
-	key       string
+	id        int64
 	applies   []bool   // by the rule's position
 	decisions sync.Map // by *Match: *Decision
 }
@@ -93,7 +93,7 @@ func (p *Policy) GroupsOf(caller Caller) []string {
 
 func (p *Policy) classify(caller Caller) *Audience {
 	groups := p.GroupsOf(caller)
-	audience := &Audience{mode: p.mode, applies: make([]bool, len(p.rules))}
+	audience := &Audience{mode: p.mode, id: p.lastAudience.Add(1), applies: make([]bool, len(p.rules))}
 	var key []byte
 	for i, r := range p.rules {
 		named := slices.Contains(r.callers, caller.ID) || overlap(r.groups, groups)
@@ -102,13 +102,12 @@ func (p *Policy) classify(caller Caller) *Audience {
 		}
 		audience.applies[i] = named || r.forEveryone()
 	}
-	audience.key = string(key)
-	shared, _ := p.audiences.LoadOrStore(audience.key, audience)
+	shared, _ := p.audiences.LoadOrStore(string(key), audience)
 	return shared.(*Audience)
 }
 
-// Key tells the audiences of one policy apart.
-func (a *Audience) Key() string { return a.key }
+// ID tells the audiences of one policy apart.
+func (a *Audience) ID() int64 { return a.id }
 
 // Decide judges an agent whose Match came from the same policy.
 func (a *Audience) Decide(m *Match) *Decision {

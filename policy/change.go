@@ -100,7 +100,7 @@ func Guarded(c *card.Card) map[Change]any {
 		ChangeName:        c.Name,
 		ChangeDescription: c.Description,
 		ChangeEndpoints:   endpoints,
-		ChangeSkills:      []any{skills, c.SchemaDigests},
+		ChangeSkills:      []any{skills, c.SchemaDigests, c.Capabilities.ExtendedCard},
 		ChangeSecurity:    []any{schemes, c.Security, bySkill},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"a2aregistry/verify"
@@ -51,6 +52,8 @@ type Policy struct {
 	matches   sync.Map // by the rules that matched: *Match
 	audiences sync.Map // by the rules that apply: *Audience
 	callers   callerCache
+
+	lastAudience atomic.Int64
 }
 
 // rule holds when all of its conditions do. An empty condition always holds.

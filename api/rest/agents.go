@@ -45,7 +45,8 @@ type Agent struct {
 	ConfirmedAt  time.Time         `json:"confirmedAt,omitzero" doc:"Roughly when an authentic card last listed the live endpoints."`
 	ChangedAt    time.Time         `json:"changedAt,omitzero"`
 	Settings     *catalog.Settings `json:"settings,omitempty"`
-	Flags        []catalog.Flag    `json:"flags,omitempty" doc:"Given only when one agent is asked for."`
+	Flags        []catalog.Flag    `json:"flags,omitempty" doc:"Given only when one agent is asked for, like warnings."`
+	Warnings     []card.Warning    `json:"warnings,omitempty" doc:"The card's departures from the specification, and faults in its schemas."`
 }
 
 // AgentEndpoint is an address in an agent's card.
@@ -132,9 +133,13 @@ func Agents(api *API, agents *catalog.Catalog, publicURL string) {
 			return Agent{}, err
 		}
 		described := AgentFor(caller, a, publicURL)
-		if caller.IsAdmin() {
-			described.Flags, err = agents.Flags(ctx, a)
+		if !caller.IsAdmin() {
+			return described, nil
 		}
+		if described.Flags, err = agents.Flags(ctx, a); err != nil {
+			return Agent{}, err
+		}
+		described.Warnings, err = agents.Warnings(ctx, a)
 		return described, err
 	})
 

@@ -168,7 +168,10 @@ func (a *app) printAgentDetails(agent rest.Agent) {
 		fact("Skill", withReason(skill.ID, skill.Description))
 	}
 	for _, flag := range agent.Flags {
-		fact("Warning", flag.Message)
+		fact("Flag", flag.Message)
+	}
+	for _, warning := range agent.Warnings {
+		fact("Warning", warning.String())
 	}
 }
 

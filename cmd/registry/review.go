@@ -93,7 +93,10 @@ func (a *app) printReview(review catalog.Review) {
 		a.printf("Replaces: %s (%s)\n", review.LiveRevision, review.State)
 	}
 	for _, flag := range review.Flags {
-		a.printf("Warning:  %s\n", flag.Message)
+		a.printf("Flag:     %s\n", flag.Message)
+	}
+	for _, warning := range review.Warnings {
+		a.printf("Warning:  %s\n", warning)
 	}
 	a.printf("\n")
 	a.printDiff(review.Diff)
