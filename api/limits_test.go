@@ -15,8 +15,13 @@ import (
 func undeclared(size int) io.Reader { return io.MultiReader(zeros(size)) }
 
 func overBothVersions(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
-	t.Run("HTTP1", func(t *testing.T) { test(t, start(t, Config{Limits: limits})) })
+	t.Parallel()
+	t.Run("HTTP1", func(t *testing.T) {
+		t.Parallel()
+		test(t, start(t, Config{Limits: limits}))
+	})
 	t.Run("HTTP2", func(t *testing.T) {
+		t.Parallel()
 		f := start(t, Config{Limits: limits})
 		f.useHTTP2()
 		test(t, f)
@@ -117,7 +122,6 @@ func TestAClientThatStopsReadingIsCut(t *testing.T) {
 func TestAnIdleStreamOutlivesEveryTimeout(t *testing.T) {
 	const stall = 500 * time.Millisecond
 	overBothVersions(t, Limits{Stall: stall}, func(t *testing.T, f *fixture) {
-		t.Parallel()
 		events := f.open("alice", "/do/stream", zeros(10))
 		time.Sleep(2 * stall)
 		f.release <- struct{}{}

@@ -76,6 +76,9 @@ func readAtMost(source io.Reader, room int) ([]byte, error) {
 
 // mediaTypeOf goes by a file's name, and claims no character set for it.
 func mediaTypeOf(path string) string {
+	if strings.EqualFold(filepath.Ext(path), ".md") {
+		return "text/markdown" // common among agents, and missing from many systems' tables
+	}
 	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")
 	return cmp.Or(mediaType, "application/octet-stream")
 }
