@@ -68,7 +68,7 @@ func (p *Proxy) open(ctx context.Context, o *order, agent *catalog.Agent, skillI
 	if err != nil {
 		return nil, err
 	}
-	first, rest, err := p.forward(ctx, out)
+	first, rest, err := p.traced(ctx, &task, out)
 	if undelivered(err) {
 		lease.Abandon()
 		if upstream.OutcomeOf(err) == upstream.NotSent {
@@ -120,7 +120,7 @@ func (p *Proxy) resume(ctx context.Context, o *order, agent *catalog.Agent, task
 		f.start()
 		return nil, err
 	}
-	first, rest, err := p.forward(ctx, out)
+	first, rest, err := p.traced(ctx, task, out)
 	o.call.Activated, f.stream = out.target.Activated, rest
 	switch {
 	case undelivered(err):

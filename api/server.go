@@ -15,6 +15,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
+	"go.opentelemetry.io/contrib/instrumentation/github.com/gin-gonic/gin/otelgin"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
 
 	"a2aregistry/api/rest"
@@ -39,6 +42,8 @@ type Config struct {
 	DrainDelay time.Duration
 	// Observe, if set, is told of every finished request.
 	Observe func(Call)
+	// Tracing, if set, gets a span for every request.
+	Tracing trace.TracerProvider
 	Version string
 	// Log names requests in what handlers log if it is made with [LogHandler].
 	Log *slog.Logger
@@ -73,6 +78,9 @@ func New(config Config) *Server {
 		logPace: rate.NewLimiter(logLinesPerSecond, logLineBurst),
 	}
 	s.streaming, s.stopStreaming = context.WithCancel(context.Background())
+	if config.Tracing != nil {
+		s.engine.Use(otelgin.Middleware("", otelgin.WithTracerProvider(config.Tracing), otelgin.WithPropagators(propagation.TraceContext{})))
+	}
 	s.engine.Use(s.record)
 	s.engine.NoRoute(func(c *gin.Context) {
 		problem.New(http.StatusNotFound, "there is nothing at this path; /openapi.json describes the API").Write(c.Writer)

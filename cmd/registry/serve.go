@@ -123,6 +123,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", a2aproxy.DefaultUnreachableAfter, "how long an agent may be unreachable before its open tasks fail")
 	flags.DurationVar(&o.DrainDelay, "drain-delay", 0, "how long to go on serving, while not ready, after being told to stop")
 
+	flags.StringVar(&o.TraceURL, "trace-url", "", "send OpenTelemetry traces to this OTLP/HTTP `URL`")
 	flags.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 }

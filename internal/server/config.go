@@ -57,6 +57,9 @@ type Config struct {
 	TrustedProxies  []netip.Prefix
 	DrainDelay      time.Duration
 
+	// TraceURL is an OpenTelemetry collector's OTLP/HTTP address for traces.
+	TraceURL string
+
 	Version string
 	Log     *slog.Logger
 }
@@ -68,6 +71,8 @@ func (c *Config) check() error {
 		return errors.New("--database takes a postgres:// URL; without it, SQLite is kept in the data folder")
 	case c.Database != "" && c.Secret == "":
 		return errors.New("replicas must share a REGISTRY_SECRET; make one with `openssl rand -hex 32`")
+	case c.TraceURL != "" && !strings.HasPrefix(c.TraceURL, "http://") && !strings.HasPrefix(c.TraceURL, "https://"):
+		return errors.New("--trace-url takes a URL such as http://localhost:4318/v1/traces")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	}

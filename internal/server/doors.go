@@ -7,6 +7,7 @@ import (
 	"a2aregistry/a2aproxy/binding"
 	"a2aregistry/a2aproxy/proxycard"
 	"a2aregistry/api"
+	"a2aregistry/api/metrics"
 	"a2aregistry/api/rest"
 	"a2aregistry/auth"
 )
@@ -24,7 +25,13 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if settings.Tracing, err = s.openTracing(ctx); err != nil {
+		return err
+	}
+	counts := metrics.New()
+	settings.Observe = counts.Observe
 	s.http = api.New(settings)
+	s.http.Mount(counts.Door(metrics.Sources{Server: s.http, Catalog: s.catalog, Crawler: s.crawler, Index: s.index, Proxy: s.proxy}))
 	s.mountREST()
 	return s.mountA2A(ctx)
 }
