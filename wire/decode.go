@@ -273,10 +273,7 @@ func (d *decoder) members(unknown *[]Member) iter.Seq[[]byte] {
 // snake_case, this keeps a caller from slipping an id past the registry under a
 // spelling that an agent's parser accepts, such as task_id or TASKID.
 func (d *decoder) fold(quoted []byte) []byte {
-	name := quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(name, '\\') >= 0 {
-		name = []byte(unquote(quoted))
-	}
+	name := unquoteBytes(quoted)
 	folded := d.folded[:0]
 	for _, r := range string(name) {
 		switch {
@@ -318,15 +315,18 @@ func decodeList[T any, P pointerTo[T]](d *decoder) []T {
 
 // unquote returns the text of a JSON string, or "" for any other value.
 // Invalid UTF-8 becomes U+FFFD.
-func unquote(value []byte) string {
+func unquote(value []byte) string { return string(unquoteBytes(value)) }
+
+// unquoteBytes may return part of value.
+func unquoteBytes(value []byte) []byte {
 	if len(value) < len(`""`) || value[0] != '"' {
-		return ""
+		return nil
 	}
 	if text := value[1 : len(value)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
-		return string(text)
+		return text
 	}
 	text, _ := jsontext.AppendUnquote(nil, value)
-	return string(text)
+	return text
 }
 
 func isObject(value []byte) bool { return jsontext.Value(value).Kind() == '{' }

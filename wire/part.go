@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -61,12 +62,15 @@ func (p *Part) URL() string { return p.stringIf(KindURL) }
 // Bytes decodes the content of a raw part. As in ProtoJSON, either base64
 // alphabet will do, padded or not.
 func (p *Part) Bytes() ([]byte, error) {
-	text := strings.TrimRight(p.stringIf(KindRaw), "=\r\n")
+	if p.Kind != KindRaw {
+		return nil, nil
+	}
+	text := bytes.TrimRight(unquoteBytes(p.Content), "=\r\n")
 	alphabet := base64.RawStdEncoding
-	if strings.ContainsAny(text, "-_") {
+	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 {
 		alphabet = base64.RawURLEncoding
 	}
-	content, err := alphabet.DecodeString(text)
+	content, err := alphabet.AppendDecode([]byte{}, text)
 	if err != nil {
 		return nil, fmt.Errorf("a raw part is not base64: %w", err)
 	}

@@ -29,15 +29,6 @@ func newProto(descriptor protoreflect.MessageDescriptor) proto.Message {
 	return kind.New().Interface()
 }
 
-// FromProto reads a value from its protobuf message.
-func FromProto(from proto.Message, into Value) error {
-	data, err := protojson.Marshal(from)
-	if err != nil {
-		return Errorf(InvalidParams, "the message has no JSON form: %v", err)
-	}
-	return Unmarshal(data, into)
-}
-
 // ToProto fills in the protobuf message for a value. Unknown members are left
 // out, since protobuf has no place for them.
 func ToProto(from Value, into proto.Message) error {
@@ -45,8 +36,11 @@ func ToProto(from Value, into proto.Message) error {
 	switch to := into.(type) {
 	case *a2apb.SendMessageRequest:
 		r := from.(*SendRequest)
-		c.plain(&SendRequest{Tenant: r.Tenant, Config: r.Config}, to)
-		to.Message, to.Metadata = c.message(r.Message), protoStruct(r.Metadata)
+		to.Tenant, to.Message, to.Metadata = r.Tenant, c.message(r.Message), protoStruct(r.Metadata)
+		if !r.Config.isZero() {
+			to.Configuration = new(a2apb.SendMessageConfiguration)
+			c.plain(&r.Config, to.Configuration)
+		}
 	case *a2apb.CancelTaskRequest:
 		r := from.(*TaskRequest)
 		to.Tenant, to.Id, to.Metadata = r.Tenant, r.ID, protoStruct(r.Metadata)

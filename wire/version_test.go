@@ -1,6 +1,11 @@
 package wire
 
-import "testing"
+import (
+	"math"
+	"testing"
+
+	"google.golang.org/protobuf/types/known/structpb"
+)
 
 const legacyTask = `{"kind":"task","id":"t","contextId":"c",
 "status":{"state":"input-required","message":{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":"Allergies?"}]}},
@@ -70,6 +75,11 @@ func TestVersionsAreComparedWithoutTheirPatch(t *testing.T) {
 			t.Errorf("%q gave %q, %v", text, got, ok)
 		}
 	}
+}
+
+func TestANumberThatJSONLacksBecomesAString(t *testing.T) {
+	list, _ := structpb.NewList([]any{math.Inf(1), math.NaN(), 1e21, []any{}})
+	sameJSON(t, appendValue(nil, structpb.NewListValue(list)), `["Infinity","NaN",1e+21,[]]`)
 }
 
 func TestGRPCKeepsEveryDigitAndEveryPart(t *testing.T) {
