@@ -2,10 +2,12 @@ package wire
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 )
 
 func throughREST(t *testing.T, e *Error) *Error {
@@ -52,6 +54,14 @@ func TestAnAgentsOwnCodeWithA429StillSaysToBackOff(t *testing.T) {
 	}
 	if got := throughREST(t, e); got.Status != e.Status {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAHugeErrorStillFitsInGRPCsHeaders(t *testing.T) {
+	long := strings.Repeat("긴", 20_000)
+	s := (&Error{Code: 4711, Message: long, Data: quote(nil, long)}).GRPCStatus()
+	if got := FromGRPCStatus(s); proto.Size(s.Proto()) > maxStatusBytes || got.Code != 4711 {
+		t.Errorf("%d bytes hold the code %d", proto.Size(s.Proto()), got.Code)
 	}
 }
 

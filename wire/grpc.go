@@ -7,18 +7,29 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// A status travels in headers, of which most gRPC clients take 8 KiB. The
+// message is there twice: percent-encoded, and in base64 with the details.
+const (
+	maxStatusMessage = 1 << 10
+	maxStatusBytes   = 3 << 10
 )
 
 // GRPCStatus returns the error as gRPC reports it. A detail of a type that has
 // no protobuf definition here travels as a Struct.
 func (e *Error) GRPCStatus() *status.Status {
-	s := &spb.Status{Code: int32(e.grpcCode()), Message: validText(e.Message)}
+	s := &spb.Status{Code: int32(e.grpcCode()), Message: validText(e.Message[:min(len(e.Message), maxStatusMessage)])}
 	add := func(detail *anypb.Any, err error) {
-		if err == nil {
+		if err == nil && proto.Size(s)+proto.Size(detail) <= maxStatusBytes {
 			s.Details = append(s.Details, detail)
 		}
+	}
+	if e.RetryAfter > 0 {
+		add(anypb.New(&errdetails.RetryInfo{RetryDelay: durationpb.New(e.RetryAfter)}))
 	}
 	for _, detail := range e.details() {
 		typed := new(anypb.Any)
@@ -30,9 +41,6 @@ func (e *Error) GRPCStatus() *status.Status {
 		default:
 			add(anypb.New(protoStruct(Raw(detail))))
 		}
-	}
-	if e.RetryAfter > 0 {
-		add(anypb.New(&errdetails.RetryInfo{RetryDelay: durationpb.New(e.RetryAfter)}))
 	}
 	return status.FromProto(s)
 }

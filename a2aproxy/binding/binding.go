@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc"
-
 	"a2aregistry/internal/sse"
 	"a2aregistry/wire"
 )
@@ -63,19 +61,16 @@ type Server struct {
 	cards     Cards
 	heartbeat time.Duration
 	log       *slog.Logger
-	grpc      *grpc.Server
 }
 
 // New returns a server.
 func New(config Config) *Server {
-	s := &Server{
+	return &Server{
 		service:   config.Service,
 		cards:     config.Cards,
 		heartbeat: cmp.Or(config.Heartbeat, sse.DefaultHeartbeat),
 		log:       cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
-	s.grpc = s.newGRPCServer()
-	return s
 }
 
 const (

@@ -52,8 +52,8 @@ func (s *Server) pump(ctx context.Context, call *wire.Call, request wire.Request
 			return err
 		}
 		// An empty batch is sent too: it tells the client that the stream is open.
-		if send(events) != nil {
-			return nil // the client has gone, and cannot be told
+		if err := send(events); err != nil {
+			return err
 		}
 		if len(events) > 0 {
 			last := &events[len(events)-1]

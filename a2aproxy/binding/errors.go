@@ -18,7 +18,7 @@ func Refuse(w http.ResponseWriter, r *http.Request, refusal *problem.Problem) {
 	failure := fromProblem(refusal)
 	switch _, rest := splitPath(r.URL); {
 	case isGRPC(r):
-		refuseGRPC(w, failure)
+		(&grpcWriter{w: w}).end(failure)
 	case rest == "":
 		format{rpc: true, version: wire.V1}.writeError(w, failure)
 	default:
@@ -49,6 +49,14 @@ func (s *Server) public(ctx context.Context, err error) *wire.Error {
 	}
 	s.log.ErrorContext(ctx, "an A2A call failed", "error", err)
 	return fromProblem(problem.Internal())
+}
+
+// gone marks a failed write, which is the client's doing and not worth a log line.
+func gone(err error) error {
+	if err != nil {
+		return wire.Errorf(wire.Unavailable, "the reply could not be sent")
+	}
+	return nil
 }
 
 // rpcStatus is 200, as JSON-RPC clients expect, except for the failures that

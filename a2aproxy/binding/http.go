@@ -35,12 +35,14 @@ func (f format) wrapError(failure *wire.Error) wire.Value {
 	return &wire.RESTError{Error: failure}
 }
 
-// scratch holds buffers that fit most replies and events.
-var scratch = sync.Pool{New: func() any { return new([8 << 10]byte) }}
+// scratchBytes fits most replies and events.
+const scratchBytes = 8 << 10
+
+var scratch = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
 
 // encode hands use the pieces of a value, which are valid until it returns.
 func (f format) encode(value wire.Value, use func(pieces [][]byte)) {
-	buf := scratch.Get().(*[8 << 10]byte)
+	buf := scratch.Get().(*[scratchBytes]byte)
 	defer scratch.Put(buf)
 	use(f.version.Pieces(buf[:0], value))
 }
@@ -66,10 +68,15 @@ func (f format) write(w http.ResponseWriter, status int, body wire.Value) {
 
 func readBody(r *http.Request) ([]byte, error) {
 	body, err := capped.Read(r.Body, r.ContentLength, MaxRequestBytes)
-	if _, refused := errors.AsType[*problem.Problem](err); err != nil && !refused && !errors.Is(err, capped.ErrTooLarge) {
-		return nil, wire.Errorf(wire.ParseError, "the request ended before its body did")
+	return body, bodyError(err)
+}
+
+// bodyError keeps a broken limit, and puts any other failure down to the client.
+func bodyError(err error) error {
+	if _, refused := errors.AsType[*problem.Problem](err); err == nil || refused || errors.Is(err, capped.ErrTooLarge) {
+		return err
 	}
-	return body, err
+	return wire.Errorf(wire.InvalidRequest, "the request ended before its body did")
 }
 
 // answer performs an operation and writes its reply. If err is set, reading the

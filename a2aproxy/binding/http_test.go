@@ -49,6 +49,7 @@ func TestRequestsAreRoutedNegotiatedAndRefused(t *testing.T) {
 		{"hidden card", "GET /a2a/agents/hidden", "", "", 404, "no such agent"},
 		{"own card", "GET /.well-known/agent-card.json", "", "", 200, `"card of "`},
 		{"keys", "GET /.well-known/jwks.json", "", "", 200, `"keys"`},
+		{"gRPC over HTTP/1.1", "POST /lf.a2a.v1.A2AService/GetTask", "", "", 415, "HTTP/2"},
 		{"a call at a public path", "POST /.well-known/agent-card.json", get, "", 405, "takes GET"},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
@@ -83,7 +84,7 @@ func TestARequestOverTheLimitIsRefusedByName(t *testing.T) {
 	request := hello()
 	request.Message.Parts[0].Content = wire.Raw(`"` + strings.Repeat("a", binding.MaxRequestBytes) + `"`)
 	_, err := client.Send(t.Context(), target(endpointAt(url, dialects["gRPC"])), request)
-	if err == nil || !strings.Contains(err.Error(), "33554432") {
+	if err == nil || !strings.Contains(err.Error(), "limit of 32 MiB") {
 		t.Errorf("gRPC gave %v", err)
 	}
 	status, _, body := do(t, http.MethodPost, url+"/a2a", string(wire.Marshal(request)), "Expect", "100-continue")
@@ -94,10 +95,7 @@ func TestARequestOverTheLimitIsRefusedByName(t *testing.T) {
 
 func TestAnUnexpectedErrorRevealsNothing(t *testing.T) {
 	client := newClient(t)
-	url := serve(t, scripted{send: func(_ context.Context, call *wire.Call, _ *wire.SendRequest) (wire.Event, error) {
-		if strings.HasPrefix(call.Header.Get("Content-Type"), "application/grpc") {
-			panic("secret")
-		}
+	url := serve(t, scripted{send: func(context.Context, *wire.Call, *wire.SendRequest) (wire.Event, error) {
 		return wire.Event{}, errors.New("secret")
 	}})
 	for name, dialect := range dialects {

@@ -15,11 +15,11 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, f format, call *
 	if err == nil {
 		err = s.pump(r.Context(), call, request, func(events []wire.Event) error {
 			out.Header(func(header http.Header) { f.version.SetExtensions(header, call.Activated) })
-			return out.Send(func(batch sse.Batch) {
+			return gone(out.Send(func(batch sse.Batch) {
 				for i := range events {
 					f.event(batch, events[i].ID, f.wrap(&events[i]))
 				}
-			})
+			}))
 		})
 	}
 	if err == nil {
