@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"a2aregistry/internal/testkit"
+	"a2aregistry/store"
+	"a2aregistry/store/storetest"
 )
 
 var (
@@ -108,10 +111,30 @@ func completeAtOnce(w http.ResponseWriter, r *http.Request) {
 
 func BenchmarkSend(b *testing.B) {
 	p := newPair(b, false, completeAtOnce)
-	if b.N > 1 {
-		p.load(p.registry, *stored, 256, "SendMessage", "Reconcile these invoices")
+	if b.N > 1 && *stored > 0 {
+		p.registry.kill()
+		fill(b, store.Config{Dir: p.registry.role.Registry.Data, URL: p.registry.role.Registry.Database}, path.Base(p.path))
+		p.registry.start()
 	}
 	p.compare(64, "SendMessage", "Reconcile these invoices")
+}
+
+// fill stores finished tasks of the size that BenchmarkSend makes.
+func fill(b *testing.B, database store.Config, agent string) {
+	db := storetest.OpenConfig(b, database)
+	defer db.Close()
+	writer, opening := orPanic(db.TaskWriter(b.Context())), bytes.Repeat([]byte{' '}, 800)
+	for left := *stored; left > 0; left -= 20_000 {
+		testkit.Must(b, writer.Write(func(tx *store.TaskTx) error {
+			for range min(left, 20_000) {
+				key := uuid.New()
+				task := store.Task{ID: uuid.Must(uuid.NewV7()).String(), RetryKey: key[:], Caller: "admin", AgentID: agent}
+				orPanic(tx.InsertTask(&task))
+				orPanic(tx.AdvanceTask(task.ID, 0, &store.TaskProgress{State: "completed", UpdatedAt: store.Now()}, opening))
+			}
+			return nil
+		}))
+	}
 }
 
 func BenchmarkPartOf20MB(b *testing.B) {

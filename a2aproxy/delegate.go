@@ -165,6 +165,13 @@ func (p *Proxy) sendOnce(ctx context.Context, o *order, request *Request) (*Dele
 		switch {
 		case err == nil:
 			r.retried = true
+			// A caller that has restarted may be listening at a new address.
+			if config := o.request.Config.Push; config != nil && isTask(&r.task) {
+				if _, err := p.webhooks.Put(ctx, &r.task, attached(config), r.view.Seq); err != nil {
+					r.close()
+					return nil, nil, err
+				}
+			}
 			return p.repeated(&r.task), r, nil
 		case !errors.Is(refusal, ledger.ErrRetry):
 			return nil, nil, refusal

@@ -96,7 +96,7 @@ func (p *Proxy) CreatePushConfig(ctx context.Context, call *wire.Call, config *w
 	if err != nil {
 		return nil, err
 	}
-	return p.webhooks.Put(ctx, task, attached(config))
+	return p.webhooks.Put(ctx, task, attached(config), task.Seq)
 }
 
 // GetPushConfig returns a webhook, or the task's first if the request names none.

@@ -113,6 +113,19 @@ func TestAWebhookThatIsGivenUpOnCanBeSentWhatItMissed(t *testing.T) {
 	equal(t, "events", hook.story(), "task:completed")
 }
 
+func TestARetryBringsItsOwnWebhook(t *testing.T) {
+	r, hook := newRig(t), newReceiver(t)
+	a := r.add("echo", "Repeat", streaming())
+	request := say("hello")
+	task := r.task(r.alice, a, request, wire.StateCompleted)
+	hook.attach(request)
+	r.task(r.alice, a, request, wire.StateCompleted)
+	r.awaitDelivery(task.ID, "done")
+	equal(t, "events", hook.story(), "task:submitted +hello completed")
+	r.task(r.alice, a, request, wire.StateCompleted)
+	equal(t, "delivered, with the last event again", r.awaitDelivery(task.ID, "done").Delivered, 4)
+}
+
 func TestPushConfigs(t *testing.T) {
 	r, hook, deleted := newRig(t), newReceiver(t), newReceiver(t)
 	a := r.add("echo", "Repeat", nil)

@@ -102,7 +102,7 @@ func (p *Proxy) resume(ctx context.Context, o *order, agent *catalog.Agent, task
 	}
 	defer out.release()
 	if config := o.request.Config.Push; config != nil {
-		if _, err := p.webhooks.Put(ctx, task, attached(config)); err != nil {
+		if _, err := p.webhooks.Put(ctx, task, attached(config), task.Seq); err != nil {
 			return nil, err
 		}
 	}

@@ -47,12 +47,11 @@ func (q Queries) Webhook(taskID, id string) (Webhook, error) {
 	return hook, err
 }
 
-// PutWebhook adds a webhook. One that it replaces passes on its position, so
-// that no event is skipped.
+// PutWebhook adds or replaces a webhook.
 func (q Queries) PutWebhook(hook *Webhook) error {
 	return q.orm.Clauses(clause.OnConflict{
 		Columns:   []clause.Column{{Name: "task_id"}, {Name: "id"}},
-		DoUpdates: clause.AssignmentColumns([]string{"host", "sealed", "owner", "lease", "state", "failures", "retry_at"}),
+		DoUpdates: clause.AssignmentColumns([]string{"host", "sealed", "owner", "lease", "seq", "state", "failures", "retry_at"}),
 	}).Create(hook).Error
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,8 @@ const (
 	// maxBatch keeps a transaction to some tens of milliseconds, since other
 	// writers of SQLite wait for it.
 	maxBatch = 1024
+	// Past this many writes, the cost of the commit itself no longer matters.
+	enough = 64
 	// retryInterval is how soon a full disk or a lost database is tried again.
 	retryInterval = 250 * time.Millisecond
 	// reportInterval keeps an outage from filling the log, and so the disk.
@@ -118,6 +121,7 @@ func (w *writer) run() {
 		case <-retry:
 			due, stuck, retry = stuck, nil, nil
 		}
+		w.gather()
 		clear(batch)
 		w.mu.Lock()
 		batch, w.queue, closed = w.queue, batch[:0], w.closed
@@ -137,6 +141,22 @@ func (w *writer) run() {
 	}
 	for _, abandoned := range stuck {
 		abandoned.finish(ErrClosed)
+	}
+}
+
+// gather lets the goroutines that are ready to run add their writes first. A
+// commit costs as much as several calls, so a busy process gains by sharing it
+// more widely, and an idle one does not wait at all.
+func (w *writer) gather() {
+	for waiting := 0; waiting < enough; {
+		runtime.Gosched()
+		w.mu.Lock()
+		now := len(w.queue)
+		w.mu.Unlock()
+		if now == waiting {
+			return
+		}
+		waiting = now
 	}
 }
 

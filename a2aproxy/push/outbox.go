@@ -108,7 +108,7 @@ func (o *Outbox) Prepare(task *store.Task, config wire.PushConfig) (*store.Webho
 	}
 	hook := &store.Webhook{
 		TaskID: task.ID, ID: config.ID, Caller: task.Caller, Host: address.Hostname(),
-		Owner: o.cfg.DB.Node(), Lease: ledger.NewLeaseID(), Seq: task.Seq, State: store.WebhookActive,
+		Owner: o.cfg.DB.Node(), Lease: ledger.NewLeaseID(), State: store.WebhookActive,
 	}
 	hook.Sealed = o.cfg.Box.Seal(plain, SealLabel(hook))
 	return hook, nil
@@ -126,17 +126,15 @@ func (o *Outbox) unseal(hook *store.Webhook) (*wire.PushConfig, error) {
 	return &config, json.Unmarshal(plain, &config)
 }
 
-// Put adds a webhook to a task, for the events from now on. If the task has
-// finished, that is its last event, since the caller may have just missed it.
-// A webhook with the same id is replaced, and its undelivered events are sent.
-func (o *Outbox) Put(ctx context.Context, task *store.Task, config wire.PushConfig) (*wire.PushConfig, error) {
+// Put adds a webhook for a task's events after the given one. If it replaces one
+// with the same id, it goes on from where that was. Either way it gets the last
+// event of a finished task, since the caller may be waiting for that alone.
+func (o *Outbox) Put(ctx context.Context, task *store.Task, config wire.PushConfig, after int64) (*wire.PushConfig, error) {
 	hook, err := o.Prepare(task, config)
 	if err != nil {
 		return nil, err
 	}
-	if ledger.State(task).Terminal() {
-		hook.Seq--
-	}
+	hook.Seq = after
 	var replaced int64
 	err = o.cfg.DB.Write(ctx, func(q store.Queries) error {
 		hooks, err := q.Webhooks(task.ID)
@@ -147,6 +145,9 @@ func (o *Outbox) Put(ctx context.Context, task *store.Task, config wire.PushConf
 			replaced, hook.Seq, hook.Delivered = hooks[at].Lease, hooks[at].Seq, hooks[at].Delivered
 		} else if len(hooks) >= MaxPerTask {
 			return wire.Errorf(wire.InvalidParams, "task %s has %d webhooks, which is the limit; delete one first", task.ID, MaxPerTask)
+		}
+		if ledger.State(task).Terminal() {
+			hook.Seq = min(hook.Seq, task.Seq-1)
 		}
 		return q.PutWebhook(hook)
 	})
