@@ -22,6 +22,8 @@ const (
 	fewestWords, mostWords   = 6, 60
 	// Below this many skills, a word that only one has need not be rare.
 	smallCatalog = 100
+	// nameWords of a name are enough to say what a skill is.
+	nameWords = 6
 	// fitOdds is what a schema with all of a payload's fields adds to the log odds.
 	fitOdds = 2
 )
@@ -158,19 +160,22 @@ func (s *search) rival(doc, other uint32) bool {
 
 // nameAsked is how much of a skill's name the request has, by rarity.
 func (s *search) nameAsked(found *skill) (float64, error) {
+	words := first(analyze(spellOut(clip(found.Name, passageLength))), nameWords)
+	isAsked := func(w word) bool {
+		return slices.ContainsFunc(s.keywords, func(k keyword) bool { return k.term == w.term || k.meant.term == w.term })
+	}
+	if !slices.ContainsFunc(words, isAsked) {
+		return 0, nil
+	}
 	var all, asked float32
-	for _, w := range first(analyze(spellOut(clip(found.Name, passageLength))), maxReasons) {
+	for _, w := range words {
 		k, _, err := s.view.lookUp(s.scope, w)
 		if err != nil {
 			return 0, err
 		}
-		all += k.rarity
-		if slices.ContainsFunc(s.keywords, func(k keyword) bool { return k.term == w.term || k.meant.term == w.term }) {
+		if all += k.rarity; isAsked(w) {
 			asked += k.rarity
 		}
-	}
-	if all == 0 {
-		return 0, nil
 	}
 	return float64(asked / all), nil
 }

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -121,16 +120,23 @@ func (v *view) facets(matches *bitset.BitSet) map[string][]Count {
 			counts[number]++
 		}
 	}
+	order := func(a, b Count) int {
+		if a.Count != b.Count {
+			return b.Count - a.Count
+		}
+		return strings.Compare(a.Value, b.Value)
+	}
 	facets := map[string][]Count{}
 	for number, count := range counts {
-		if count > 0 {
-			l := v.labels[number]
-			facets[l.kind] = append(facets[l.kind], Count{l.value, int(count)})
+		if count == 0 {
+			continue
 		}
-	}
-	for kind, all := range facets {
-		slices.SortFunc(all, func(a, b Count) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Value, b.Value)) })
-		facets[kind] = slices.Clone(all[:min(len(all), facetSize)])
+		l := v.labels[number]
+		best, next := facets[l.kind], Count{l.value, int(count)}
+		if len(best) < facetSize || order(next, best[facetSize-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(best, next, order)
+			facets[l.kind] = first(slices.Insert(best, at, next), facetSize)
+		}
 	}
 	return facets
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"cmp"
 	"context"
-	"iter"
 	"math"
 	"slices"
 
@@ -37,11 +36,6 @@ type need struct {
 	vector   *vector
 	scores   []float32
 	pool     []scored
-}
-
-type scored struct {
-	doc   uint32
-	score float32
 }
 
 // rankText scores the skills for each need of a text.
@@ -161,11 +155,13 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 }
 
 // leader returns the skill that stands for a need. Every need's scores include
-// the whole request's, so a weak need's best skill can be a strong need's. Then
-// it is the best one that clearly answers this need and no other, if there is one.
+// the whole request's, so a weak need's best skill can be a strong need's, with
+// none of the weak one's words. Then it is the best that clearly answers this need
+// and no other, if there is one.
 func (s *search) leader(n *need) uint32 {
-	if s.needOf(n.pool[0].doc) == n {
-		return n.pool[0].doc
+	top := n.pool[0].doc
+	if s.needOf(top) == n || s.wordsIn(top).IntersectionCardinality(n.keywords) > 0 {
+		return top
 	}
 	margin := float32(needShare * s.scale())
 	own := s.row()
@@ -180,58 +176,10 @@ func (s *search) leader(n *need) uint32 {
 	if best := s.view.best(own, 1); len(best) > 0 {
 		return best[0].doc
 	}
-	return n.pool[0].doc
+	return top
 }
 
 // needOf returns the need that a skill answers best.
 func (s *search) needOf(doc uint32) *need {
 	return slices.MaxFunc(s.needs, func(a, b *need) int { return cmp.Compare(a.scores[doc], b.scores[doc]) })
-}
-
-func above(score float32) float32 { return math.Nextafter32(score, math.MaxFloat32) }
-
-// best returns, in order, up to n of the documents with the highest scores
-// above zero.
-func (v *view) best(scores []float32, n int) []scored {
-	order := func(a, b scored) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
-		}
-		return v.compare(a.doc, b.doc)
-	}
-	kept := make([]scored, 0, min(2*n, len(scores)))
-	last := scored{score: above(0)}
-	full := false
-	for doc, score := range scores {
-		if score < last.score || full && order(scored{uint32(doc), score}, last) > 0 {
-			continue
-		}
-		if kept = append(kept, scored{uint32(doc), score}); len(kept) == 2*n {
-			slices.SortFunc(kept, order)
-			kept, last, full = kept[:n], kept[n-1], true
-		}
-	}
-	slices.SortFunc(kept, order)
-	return first(kept, n)
-}
-
-// ranked yields every document with a score, best first. It sorts only a few
-// times as many as are taken, starting with those already known to be best.
-func (v *view) ranked(scores []float32, known []scored) iter.Seq[scored] {
-	return func(yield func(scored) bool) {
-		batch, done := known, 0
-		for size := poolSize; ; size *= 8 {
-			if size > poolSize || known == nil {
-				batch = v.best(scores, size)
-			}
-			for _, next := range batch[done:] {
-				if !yield(next) {
-					return
-				}
-			}
-			if done = len(batch); done < size {
-				return
-			}
-		}
-	}
 }

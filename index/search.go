@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"iter"
-	"math"
 	"strings"
 
 	"github.com/bits-and-blooms/bitset"
@@ -94,18 +93,6 @@ func (s *search) order(matches *bitset.BitSet) (iter.Seq[scored], error) {
 	}
 	markScored(matches.Words(), scores)
 	return s.view.ranked(scores, known), nil
-}
-
-// markScored sets the bit of each score above zero, and clears the others.
-func markScored(words []uint64, scores []float32) {
-	for i := range words {
-		var word uint64
-		for bit, score := range first(scores[64*i:], 64) {
-			// A branch here would be mispredicted half of the time.
-			word |= uint64(-math.Float32bits(score)>>31) << (bit & 63)
-		}
-		words[i] = word
-	}
 }
 
 // page walks down the ranking until it has the hits that were asked for.

@@ -180,9 +180,10 @@ func TestEachNeedKeepsAPlaceAmongTheFirstFive(t *testing.T) {
 	inEachMode(t, func(t *testing.T, model Model) {
 		agents := []Agent{specialist("tables", "Reserve a table at one of the many restaurants, cafes and bars that we know of")}
 		for i := range 50 {
-			agents = append(agents, specialist(fmt.Sprint("weather ", i), "Get the weather in Seoul, Korea"))
+			agents = append(agents, specialist(fmt.Sprint("weather ", i), "Get today's weather in Seoul, Korea"))
 		}
-		hits := find(t, openEmbedded(t, Config{}, model, agents...), Query{Text: "Get the weather in Seoul, Korea and book a table", Limit: 5}).Hits
+		agents = append(agents, madeUpAgents(1000)...)
+		hits := find(t, openEmbedded(t, Config{}, model, agents...), Query{Text: "Get today's weather in Seoul, Korea and book a table", Limit: 5}).Hits
 		at := slices.IndexFunc(hits, func(hit Hit) bool { return hit.AgentID == "tables" })
 		if !strings.HasPrefix(hits[0].AgentID, "weather") || at < 0 || hits[at].Why.Need != "book a table" {
 			t.Errorf("the hits are %+v", hits)
