@@ -8,7 +8,7 @@ import (
 )
 
 // Apply folds an event into the task, so that the task shows what a stream of
-// those events showed. Its cost does not grow with the chunks already applied.
+// those events showed. Its cost does not grow with the events already applied.
 // The event is left alone; the task's lists are changed in place, so hand
 // other goroutines a Clone.
 func (t *Task) Apply(ev Event) {
@@ -47,11 +47,7 @@ func (t *Task) applyArtifact(u *ArtifactUpdate) {
 		return
 	}
 	chunk.Parts = slices.Clip(chunk.Parts)
-	at := len(t.Artifacts) - 1
-	for at >= 0 && t.Artifacts[at].ID != chunk.ID {
-		at--
-	}
-	switch {
+	switch at := t.findArtifact(chunk.ID); {
 	// Real agents set append on a first chunk too. Artifacts without an id
 	// are not the same artifact, so one never replaces another.
 	case at < 0, chunk.ID == "" && !u.Append:
@@ -73,10 +69,43 @@ func (t *Task) applyArtifact(u *ArtifactUpdate) {
 	}
 }
 
+// manyArtifacts is where a map starts to beat a search. Some agents give every
+// chunk of a stream an id of its own.
+const manyArtifacts = 64
+
+type artifactIndex struct {
+	byID map[string]int
+	// covered is how many artifacts are in byID.
+	covered int
+}
+
+// findArtifact returns the position of the last artifact with an id, or -1.
+func (t *Task) findArtifact(id string) int {
+	if len(t.Artifacts) < manyArtifacts {
+		at := len(t.Artifacts) - 1
+		for at >= 0 && t.Artifacts[at].ID != id {
+			at--
+		}
+		return at
+	}
+	if t.positions == nil || t.positions.covered > len(t.Artifacts) {
+		t.positions = &artifactIndex{byID: map[string]int{}}
+	}
+	index := t.positions
+	for ; index.covered < len(t.Artifacts); index.covered++ {
+		index.byID[t.Artifacts[index.covered].ID] = index.covered
+	}
+	if at, ok := index.byID[id]; ok {
+		return at
+	}
+	return -1
+}
+
 // Clone returns a copy that Apply on either task leaves alone. Payloads are
 // shared, not copied.
 func (t *Task) Clone() *Task {
 	c := *t
+	c.positions = nil
 	c.History = slices.Clone(t.History)
 	c.Artifacts = slices.Clone(t.Artifacts)
 	for i := range c.Artifacts {

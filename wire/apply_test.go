@@ -47,6 +47,18 @@ func TestAClonedTaskGoesItsOwnWay(t *testing.T) {
 	}
 }
 
+func TestChunksFindTheirArtifactAmongMany(t *testing.T) {
+	var task Task
+	for i := range 6 * manyArtifacts {
+		ev := chunk(fmt.Sprint(i))
+		ev.Artifact.Artifact.ID = fmt.Sprint(i / 2 % (2 * manyArtifacts))
+		task.Apply(ev)
+	}
+	if got := Text(task.Artifacts[1].Parts); len(task.Artifacts) != 2*manyArtifacts || got != "2\n3\n258\n259" {
+		t.Errorf("the second of %d artifacts holds %q", len(task.Artifacts), got)
+	}
+}
+
 func TestHistoryIsCutFromTheFront(t *testing.T) {
 	task := &Task{History: []Message{{ID: "1"}, {ID: "2"}, {ID: "3"}}}
 	if got := task.WithHistory(new(2)).History; len(got) != 2 || got[0].ID != "2" {

@@ -72,6 +72,7 @@ func TestLooseRepliesAreRead(t *testing.T) {
 		{"nulls for unset", V1, `{"message":null,"task":{"id":"7","contextId":null,"history":null,"metadata":null,"status":{"state":"TASK_STATE_WORKING","message":null,"timestamp":null}},"statusUpdate":null}`, working},
 		{"byte order mark", V1, "\xef\xbb\xbf" + working, working},
 		{"0.3 from a 1.0 agent", V1, `{"kind":"task","id":"7","status":{"state":"working"}}`, working},
+		{"1.0 from a 0.3 agent", V03, working, working},
 		{"no kind", V03, `{"id":"7","status":"working"}`, working},
 		{"no zone", V1, `{"task":{"id":"7","status":{"state":"working","timestamp":"2025-10-28T10:30:00.123456"}}}`, stamped},
 		{"another zone", V03, `{"id":"7","status":{"state":"working","timestamp":"2025-10-28 19:30:00.123456+09:00"}}`, stamped},

@@ -74,11 +74,10 @@ func (ev *Event) State() State {
 }
 
 func (ev *Event) decode(d *decoder) {
-	if d.version.legacy() {
-		ev.decodeBare(d, d.ahead())
+	whole := d.ahead()
+	if d.version.legacy() && ev.decodeBare(d, whole) {
 		return
 	}
-	whole := d.ahead()
 	for name := range d.members(&ev.Unknown) {
 		if !ev.Empty() || d.peek() != '{' {
 			continue
@@ -96,18 +95,19 @@ func (ev *Event) decode(d *decoder) {
 	}
 	// What is left of these is a null for a kind that the event is not.
 	ev.Unknown = without(ev.Unknown, "task", "message", "statusUpdate", "artifactUpdate", "status_update", "artifact_update")
-	if ev.Empty() && d.err == nil && bareKind(whole) != "" {
+	if ev.Empty() && d.err == nil {
 		// Some agents declare 1.0 and still answer as 0.3 did.
 		again := V03.newDecoder(whole)
 		defer again.release()
-		*ev = Event{}
-		ev.decodeBare(again, whole)
-		d.err = again.err
+		if ev.decodeBare(again, whole) {
+			ev.Unknown, d.err = nil, again.err
+		}
 	}
 }
 
-// decodeBare reads an event as 0.3 writes it, with no object around it.
-func (ev *Event) decodeBare(d *decoder, ahead []byte) {
+// decodeBare reads an event as 0.3 writes it, with no object around it. It
+// reads nothing if the next value is no such event.
+func (ev *Event) decodeBare(d *decoder, ahead []byte) bool {
 	switch bareKind(ahead) {
 	case "task":
 		ev.Task = decodeOptional[Task](d)
@@ -118,9 +118,9 @@ func (ev *Event) decodeBare(d *decoder, ahead []byte) {
 	case "artifact-update":
 		ev.Artifact = decodeOptional[ArtifactUpdate](d)
 	default:
-		for range d.members(&ev.Unknown) { //nolint:revive // every member is unknown
-		}
+		return false
 	}
+	return true
 }
 
 // bareKind tells the kind of the object at the start of data, by its shape if

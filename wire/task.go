@@ -14,6 +14,9 @@ type Task struct {
 	History   []Message
 	Metadata  Raw
 	Unknown   []Member
+
+	// positions finds an artifact by its id, once there are many. Apply keeps it.
+	positions *artifactIndex
 }
 
 // Status is a task's state, and what the agent said on entering it.

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"log/slog"
 	"net"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -75,8 +74,7 @@ func sdkAgent(t *testing.T, dialect card.Endpoint) card.Endpoint {
 
 func sdkClient(t *testing.T, at card.Endpoint) *a2aclient.Client {
 	if at.Binding == card.GRPC {
-		u, _ := url.Parse(at.URL)
-		at.URL = u.Host
+		at.URL = strings.TrimPrefix(at.URL, "http://")
 	}
 	client, err := a2aclient.NewFromEndpoints(t.Context(),
 		[]*a2a.AgentInterface{{URL: at.URL, ProtocolBinding: a2a.TransportProtocol(at.Binding), ProtocolVersion: a2a.ProtocolVersion(at.Version), Tenant: at.Tenant}},
