@@ -44,7 +44,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	closeUnusedOnShutdown(server)
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // it only cuts what is left
 
 	failed := make(chan error, 1)
 	go func() {
