@@ -28,6 +28,9 @@ const (
 	tickInterval = 500 * time.Millisecond
 	// sweepInterval is how long an agent may outlast its grace period.
 	sweepInterval = time.Minute
+	// syncTimeout frees a request from a database that hangs. Reading 100,000
+	// agents takes a small part of it.
+	syncTimeout = time.Minute
 )
 
 // Credentials says who may use a stored credential, and so see the skills of
@@ -146,7 +149,9 @@ func (c *Catalog) repeat(ctx context.Context, name string, interval time.Duratio
 // Sync makes all that is committed visible here, in search too. It finishes
 // even if ctx ends, since a change that is stored must take effect.
 func (c *Catalog) Sync(ctx context.Context) error {
-	if err := c.syncMemory(context.WithoutCancel(ctx)); err != nil {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), syncTimeout)
+	defer cancel()
+	if err := c.syncMemory(ctx); err != nil {
 		return err
 	}
 	return c.feedIndex()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"a2aregistry/auth"
 	"a2aregistry/index"
@@ -119,6 +120,16 @@ func TestAdminInspectsEveryAgentButCallsUnderThePolicy(t *testing.T) {
 	}
 	same(t, "endpoints", len(must(h.Inspect(admin(), "acme.com")).Endpoints), 0)
 	same(t, "listed", h.List(admin(), ListQuery{State: policy.Pending, Domain: "https://ACME.com/"}).Total, 1)
+}
+
+func TestConfirmingAnAgentKeepsCachesWarmYetListsShowIt(t *testing.T) {
+	h, acme := start(t, Config{}), publish("acme.com", "A", "a:a")
+	h.observe(acme.crawl())
+	key, before := h.audience(caller("ann")).Key, h.List(admin(), ListQuery{}).Agents[0].Confirmed()
+	h.ahead.Add(int64(2 * time.Hour))
+	h.observe(acme.crawl())
+	same(t, "the index's cache key", h.audience(caller("ann")).Key, key)
+	same(t, "listed as confirmed", h.List(admin(), ListQuery{}).Agents[0].Confirmed().After(before), true)
 }
 
 func TestPagesListEachAgentOnceInOrder(t *testing.T) {

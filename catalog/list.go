@@ -14,7 +14,7 @@ const (
 	DefaultPageSize = 50
 	// MaxPageSize bounds one reply, since each agent comes with its skills.
 	MaxPageSize = 1000
-	// maxSelections bounds the cache of lists at 25 MB for 100,000 agents.
+	// maxSelections bounds the cache of lists at 50 MB for 100,000 agents.
 	maxSelections = 32
 )
 
@@ -39,13 +39,20 @@ type Page struct {
 	Next string
 }
 
-// selection is the agents that pass a test, by id, and how many skills they have.
+// filter chooses agents for a list.
+type filter struct {
+	// key names pick, which returns an agent as it is to be listed, or nil.
+	key  string
+	pick func(*Agent) *Agent
+}
+
+// selection is the ids that pass a filter, in order, and how many skills they have.
 type selection struct {
-	agents []*Agent
+	ids    []string
 	skills int
 }
 
-// selections caches lists until the next change, so that a page costs the same
+// selections caches lists for one generation, so that a page costs the same
 // however many agents it skips.
 type selections struct {
 	mu         sync.Mutex
@@ -53,13 +60,12 @@ type selections struct {
 	byKey      map[string]selection
 }
 
-// selection returns what pick makes of each agent, leaving out nil. The key
-// names pick. It needs the read lock.
-func (m *memory) selection(key string, pick func(*Agent) *Agent) selection {
+// selection needs the read lock.
+func (m *memory) selection(f filter) selection {
 	cache := &m.selections
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	if cached, ok := cache.byKey[key]; ok && cache.generation == m.generation {
+	if cached, ok := cache.byKey[f.key]; ok && cache.generation == m.generation {
 		return cached
 	}
 	if cache.byKey == nil || cache.generation != m.generation || len(cache.byKey) == maxSelections {
@@ -67,44 +73,51 @@ func (m *memory) selection(key string, pick func(*Agent) *Agent) selection {
 	}
 	var picked selection
 	for _, a := range m.ordered {
-		if a = pick(a); a != nil {
-			picked.agents = append(picked.agents, a)
+		if a = f.pick(a); a != nil {
+			picked.ids = append(picked.ids, a.ID)
 			picked.skills += len(a.Card.Skills)
 		}
 	}
-	cache.byKey[key] = picked
+	cache.byKey[f.key] = picked
 	return picked
 }
 
-func (s selection) page(after string, limit int) Page {
-	start, found := slices.BinarySearchFunc(s.agents, after, compareID)
+// page needs the read lock.
+func (m *memory) page(f filter, after string, limit int) Page {
+	ids := m.selection(f).ids
+	start, found := slices.BinarySearch(ids, after)
 	if found {
 		start++
 	}
-	end := min(start+pageSize(limit), len(s.agents))
-	page := Page{Agents: slices.Clone(s.agents[start:end]), Total: len(s.agents)}
-	if end < len(s.agents) {
-		page.Next = s.agents[end-1].ID
+	end := min(start+pageSize(limit), len(ids))
+	page := Page{Agents: make([]*Agent, 0, end-start), Total: len(ids)}
+	for _, id := range ids[start:end] {
+		// A credential may have been taken away since the filter was made.
+		if a := f.pick(m.byID[id]); a != nil {
+			page.Agents = append(page.Agents, a)
+		}
+	}
+	if end < len(ids) {
+		page.Next = ids[end-1]
 	}
 	return page
 }
 
 func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPageSize), MaxPageSize) }
 
-func (c *Catalog) selectFor(caller auth.Caller, query ListQuery) selection {
-	c.memory.mu.RLock()
-	defer c.memory.mu.RUnlock()
+// filterFor needs the read lock.
+func (c *Catalog) filterFor(caller auth.Caller, query ListQuery) filter {
 	key, see := "all", func(a *Agent) *Agent { return a }
 	if query.AsCaller || !caller.IsAdmin() {
 		v := c.viewer(c.memory.policy.Policy, caller)
 		key, see = c.memory.viewKey(v), v.see
 	}
-	return c.memory.selection(key+"\n"+string(query.State)+"\n"+query.Domain, func(a *Agent) *Agent {
+	return filter{key + "\n" + string(query.State) + "\n" + query.Domain, func(a *Agent) *Agent {
 		if query.State != "" && a.State != query.State || query.Domain != "" && a.Domain != query.Domain {
 			return nil
 		}
 		return see(a)
-	})
+	}}
 }
 
 // List returns the agents that the caller may see. An admin sees them all.
@@ -112,13 +125,17 @@ func (c *Catalog) List(caller auth.Caller, query ListQuery) Page {
 	if query.Domain != "" {
 		query.Domain = policy.CanonicalDomain(query.Domain)
 	}
-	return c.selectFor(caller, query).page(query.After, query.Limit)
+	c.memory.mu.RLock()
+	defer c.memory.mu.RUnlock()
+	return c.memory.page(c.filterFor(caller, query), query.After, query.Limit)
 }
 
 // Count returns how many agents and skills the caller may use.
 func (c *Catalog) Count(caller auth.Caller) (agents, skills int) {
-	visible := c.selectFor(caller, ListQuery{AsCaller: true})
-	return len(visible.agents), visible.skills
+	c.memory.mu.RLock()
+	defer c.memory.mu.RUnlock()
+	visible := c.memory.selection(c.filterFor(caller, ListQuery{AsCaller: true}))
+	return len(visible.ids), visible.skills
 }
 
 // Totals returns how many agents are active and how many skills they have.

@@ -24,7 +24,8 @@ type memory struct {
 
 	// version is the last that was read from the database.
 	version int64
-	// generation moves with every change here, so it keys whatever is derived.
+	// generation moves when any list or search could answer differently. It stays
+	// when an agent is merely confirmed, which crawls do many times a second.
 	generation int64
 	selections selections
 	narrowed   chan struct{}
@@ -65,7 +66,7 @@ func (m *memory) all() ([]*Agent, *loadedPolicy) {
 func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	narrowed := p != m.policy
+	narrowed, reshaped := p != m.policy, p != m.policy
 	if len(m.byID) == 0 {
 		m.byID = make(map[string]*Agent, len(changes))
 	}
@@ -78,6 +79,7 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 			narrowed = narrowed || old.State == policy.Active &&
 				(next == nil || next.State != policy.Active || next.standing.Match != old.standing.Match || next.login != old.login)
 		}
+		reshaped = reshaped || shapeOf(old) != shapeOf(next)
 		if indexedAs(old) != indexedAs(next) {
 			m.unindexed[id] = true
 		}
@@ -98,7 +100,9 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 	}
 	m.ordered = merge(m.ordered, added)
 	m.policy, m.version = p, version
-	m.generation++
+	if reshaped {
+		m.generation++
+	}
 	if narrowed {
 		close(m.narrowed)
 		m.narrowed = make(chan struct{})
@@ -107,6 +111,21 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 	case m.unindexedSignal <- struct{}{}:
 	default:
 	}
+}
+
+// shape is all that lists and searches choose an agent by.
+type shape struct {
+	state           policy.State
+	match           *policy.Match
+	domain, edition string
+	awaits          bool
+}
+
+func shapeOf(a *Agent) shape {
+	if a == nil {
+		return shape{}
+	}
+	return shape{a.State, a.standing.Match, a.Domain, a.Edition, a.standing.Awaits != nil}
 }
 
 func (m *memory) remember(a *Agent) {

@@ -81,7 +81,7 @@ rules:
   - {effect: allow, domains: [bank.com, plain.com], groups: finance}
   - {effect: allow, domains: bank.com, skills: read}
   - {domains: plain.com, admitUnsigned: true}
-  - {effect: deny, domains: tpyo.com}
+  - {effect: deny, domains: tpyo.com, groups: fnance}
 `), []auth.Caller{caller("ann", "finance"), caller("bob")}))
 
 	var got []string
@@ -95,6 +95,8 @@ rules:
 plain.com active
 [caller ann group finance] gain [{plain.com []}] lose [{fun.com []}]
 [caller bob anyone else] gain [] lose [{bank.com [pay]} {fun.com []}]
-the rule on line 6 matches no registered agent`)
+[group fnance] gain [] lose [{bank.com [pay]} {fun.com []}]
+the rule on line 6 matches no registered agent
+no token has these names, so check their spelling unless they come from the identity provider: fnance`)
 	same(t, "state since", must(h.known("plain.com")).State, policy.Pending)
 }

@@ -53,23 +53,23 @@ type ReviewPage struct {
 	Next    string   `json:"next,omitempty" doc:"The cursor of the next page."`
 }
 
-func (c *Catalog) awaiting() selection {
+func (c *Catalog) awaiting(after string, limit int) Page {
 	c.memory.mu.RLock()
 	defer c.memory.mu.RUnlock()
-	return c.memory.selection("review", func(a *Agent) *Agent {
+	return c.memory.page(filter{"review", func(a *Agent) *Agent {
 		if a.standing.Awaits == nil {
 			return nil
 		}
 		return a
-	})
+	}}, after, limit)
 }
 
 // Waiting counts the agents that wait for review.
-func (c *Catalog) Waiting() int { return len(c.awaiting().agents) }
+func (c *Catalog) Waiting() int { return c.awaiting("", 1).Total }
 
 // Reviews returns a page of what is pending or held. It is for admins.
 func (c *Catalog) Reviews(ctx context.Context, after string, limit int) (ReviewPage, error) {
-	page := c.awaiting().page(after, min(pageSize(limit), MaxReviewPage))
+	page := c.awaiting(after, min(pageSize(limit), MaxReviewPage))
 	reviews := ReviewPage{Total: page.Total, Next: page.Next}
 	for _, a := range page.Agents {
 		review, err := c.review(ctx, a)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"a2aregistry/auth"
 	"a2aregistry/policy"
@@ -73,6 +74,9 @@ func (c *Catalog) WhatIf(ctx context.Context, text []byte, callers []auth.Caller
 	}
 	for _, rule := range proposed.Unused(sources) {
 		impact.Warnings = append(impact.Warnings, rule+" matches no registered agent")
+	}
+	if strangers := unknownNames(proposed, callers); len(strangers) > 0 {
+		impact.Warnings = append(impact.Warnings, "no token has these names, so check their spelling unless they come from the identity provider: "+strings.Join(strangers, ", "))
 	}
 	cohorts := c.forecast(all, proposed, &impact)
 
@@ -164,6 +168,23 @@ func onlyUnder(one, other *policy.Decision, skills []string) (only []string) {
 		}
 	}
 	return only
+}
+
+// unknownNames returns the callers and groups that the policy names and that
+// none of the callers has.
+func unknownNames(p *policy.Policy, callers []auth.Caller) []string {
+	knownIDs, knownGroups := map[string]bool{}, map[string]bool{}
+	for _, caller := range callers {
+		knownIDs[caller.ID] = true
+		for _, group := range p.GroupsOf(policy.Caller{ID: caller.ID, Groups: caller.Groups}) {
+			knownGroups[group] = true
+		}
+	}
+	ids, groups := p.Named()
+	return slices.Concat(
+		slices.DeleteFunc(ids, func(id string) bool { return knownIDs[id] }),
+		slices.DeleteFunc(groups, func(group string) bool { return knownGroups[group] }),
+	)
 }
 
 type subject struct {

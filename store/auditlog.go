@@ -1,6 +1,10 @@
 package store
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // AuditFilter selects audit entries. Each field that is set must hold.
 type AuditFilter struct {
@@ -17,12 +21,37 @@ type AuditFilter struct {
 
 // AuditEntries returns a page of the log, by default the newest first.
 func (q Queries) AuditEntries(f AuditFilter) ([]AuditEntry, error) {
-	query := q.orm.Where(&AuditEntry{Actor: f.Actor, Subject: f.Subject}).Limit(f.Limit)
-	if strings.Contains(f.Action, ".") {
-		query = query.Where("action = ?", f.Action)
-	} else if f.Action != "" {
-		query = query.Where("substr(action, 1, ?) = ?", len(f.Action)+1, f.Action+".")
+	if f.Action == "" || strings.Contains(f.Action, ".") {
+		return q.auditPage(f)
 	}
+	// No index orders a noun's entries by id, so merge a page of each action.
+	var merged []AuditEntry
+	for noun, action := f.Action+".", ""; ; {
+		var next []string
+		if err := q.orm.Model(&AuditEntry{}).Where("action > ?", action).Order("action").Limit(1).Pluck("action", &next).Error; err != nil {
+			return nil, err
+		}
+		if len(next) == 0 {
+			break
+		}
+		if action = next[0]; strings.HasPrefix(action, noun) {
+			f.Action = action
+			page, err := q.auditPage(f)
+			if err != nil {
+				return nil, err
+			}
+			merged = append(merged, page...)
+		}
+	}
+	slices.SortFunc(merged, func(a, b AuditEntry) int { return cmp.Compare(a.ID, b.ID) })
+	if !f.OldestFirst {
+		slices.Reverse(merged)
+	}
+	return merged[:min(len(merged), f.Limit)], nil
+}
+
+func (q Queries) auditPage(f AuditFilter) ([]AuditEntry, error) {
+	query := q.orm.Where(&AuditEntry{Actor: f.Actor, Action: f.Action, Subject: f.Subject}).Limit(f.Limit)
 	if f.Since != 0 {
 		query = query.Where("at >= ?", f.Since)
 	}
