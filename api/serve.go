@@ -18,6 +18,9 @@ const (
 	// Longer than the 60 seconds for which load balancers keep a connection, so
 	// that they never reuse one that is being closed.
 	idleTimeout = 2 * time.Minute
+	// gRPC streams have no heartbeats of their own. A ping keeps a quiet one open
+	// through a load balancer, and finds a peer that has died.
+	pingAfter = 30 * time.Second
 	// lastWords is the time that requests get to say that they were cut off.
 	lastWords = 2 * time.Second
 )
@@ -33,7 +36,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		TLSConfig:         s.config.TLS,
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: s.config.Limits.CallerRequests, WriteByteTimeout: s.config.Limits.Stall},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: s.config.Limits.CallerRequests, WriteByteTimeout: s.config.Limits.Stall, SendPingTimeout: pingAfter},
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: min(headerTimeout, s.config.Limits.Stall),
 		IdleTimeout:       idleTimeout,
@@ -44,7 +47,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	closeUnusedOnShutdown(server)
-	defer server.Close() //nolint:errcheck // it only cuts what is left
+	defer server.Close()
 
 	failed := make(chan error, 1)
 	go func() {
@@ -69,7 +72,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		cancelRequests(shuttingDown())
 		shutDown(server, lastWords)
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 
