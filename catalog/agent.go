@@ -38,8 +38,9 @@ type Agent struct {
 	Endpoints []card.Endpoint
 	Reach     outbound.Reach
 	Settings  Settings
-	// ChangedAt is when the agent's history was last added to.
-	ChangedAt time.Time
+	// CreatedAt is when the agent was first seen, and ChangedAt when its history
+	// was last added to.
+	CreatedAt, ChangedAt time.Time
 
 	record   policy.Record
 	standing policy.Standing

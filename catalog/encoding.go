@@ -48,7 +48,7 @@ func digest(data []byte) string { return fullDigest(data)[:32] }
 func decodeAgent(row store.Agent, known *Agent) (*Agent, error) {
 	a := &Agent{
 		ID: row.ID, CardURL: row.CardURL, DomainID: row.DomainID, Domain: row.Domain,
-		Settings: Settings{Blocking: row.Blocking}, ChangedAt: row.ChangedAt.Time(),
+		Settings: Settings{Blocking: row.Blocking}, CreatedAt: row.FoundAt.Time(), ChangedAt: row.ChangedAt.Time(),
 		audited: summary{row.State, row.Awaits},
 	}
 	if err := decode(row.Record, &a.record); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -130,6 +131,15 @@ func TestConfirmingAnAgentKeepsCachesWarmYetListsShowIt(t *testing.T) {
 	h.observe(acme.crawl())
 	same(t, "the index's cache key", h.audience(caller("ann")).Key, key)
 	same(t, "listed as confirmed", h.List(admin(), ListQuery{}).Agents[0].Confirmed().After(before), true)
+}
+
+func TestSelectKeepsAndOrdersOnlyWhatTheCallerMayUse(t *testing.T) {
+	h := start(t, Config{})
+	h.observe(publish("a.com", "Yak", "a:a").crawl(), publish("b.com", "Ant", "a:a").crawl(), publish("c.com", "Cat", "a:a").crawl(), publish("d.com", "Bee", "a:a").unsigned().crawl())
+	selected := h.Select(admin(), "by name", func(a *Agent) bool { return a.ID != "c.com" }, func(a, b *Agent) int { return strings.Compare(a.Card.Name, b.Card.Name) })
+	if len(selected) != 2 || selected[0].ID != "b.com" || selected[1].ID != "a.com" || selected[0].CreatedAt.IsZero() {
+		t.Errorf("got %+v", selected)
+	}
 }
 
 func TestPagesListEachAgentOnceInOrder(t *testing.T) {

@@ -14,7 +14,7 @@ const (
 	DefaultPageSize = 50
 	// MaxPageSize bounds one reply, since each agent comes with its skills.
 	MaxPageSize = 1000
-	// maxSelections bounds the cache of lists at 50 MB for 100,000 agents.
+	// maxSelections bounds the cache of lists at 25 MB for 100,000 agents.
 	maxSelections = 32
 )
 
@@ -44,11 +44,14 @@ type filter struct {
 	// key names pick, which returns an agent as it is to be listed, or nil.
 	key  string
 	pick func(*Agent) *Agent
+	// order, if set, sorts the agents instead of their ids.
+	order func(a, b *Agent) int
 }
 
-// selection is the ids that pass a filter, in order, and how many skills they have.
+// selection is the agents that pass a filter, as they were when it was made,
+// and how many skills they have.
 type selection struct {
-	ids    []string
+	agents []*Agent
 	skills int
 }
 
@@ -74,9 +77,12 @@ func (m *memory) selection(f filter) selection {
 	var picked selection
 	for _, a := range m.ordered {
 		if a = f.pick(a); a != nil {
-			picked.ids = append(picked.ids, a.ID)
+			picked.agents = append(picked.agents, a)
 			picked.skills += len(a.Card.Skills)
 		}
+	}
+	if f.order != nil {
+		slices.SortStableFunc(picked.agents, f.order)
 	}
 	cache.byKey[f.key] = picked
 	return picked
@@ -84,21 +90,20 @@ func (m *memory) selection(f filter) selection {
 
 // page needs the read lock.
 func (m *memory) page(f filter, after string, limit int) Page {
-	ids := m.selection(f).ids
-	start, found := slices.BinarySearch(ids, after)
+	all := m.selection(f).agents
+	start, found := slices.BinarySearchFunc(all, after, compareID)
 	if found {
 		start++
 	}
-	end := min(start+pageSize(limit), len(ids))
-	page := Page{Agents: make([]*Agent, 0, end-start), Total: len(ids)}
-	for _, id := range ids[start:end] {
-		// A credential may have been taken away since the filter was made.
-		if a := f.pick(m.byID[id]); a != nil {
+	end := min(start+pageSize(limit), len(all))
+	page := Page{Agents: make([]*Agent, 0, end-start), Total: len(all)}
+	for _, selected := range all[start:end] {
+		if a := f.pick(m.byID[selected.ID]); a != nil {
 			page.Agents = append(page.Agents, a)
 		}
 	}
-	if end < len(ids) {
-		page.Next = ids[end-1]
+	if end < len(all) {
+		page.Next = all[end-1].ID
 	}
 	return page
 }
@@ -112,7 +117,7 @@ func (c *Catalog) filterFor(caller auth.Caller, query ListQuery) filter {
 		v := c.viewer(c.memory.policy.Policy, caller)
 		key, see = c.memory.viewKey(v), v.see
 	}
-	return filter{key + "\n" + string(query.State) + "\n" + query.Domain, func(a *Agent) *Agent {
+	return filter{key: key + "\n" + string(query.State) + "\n" + query.Domain, pick: func(a *Agent) *Agent {
 		if query.State != "" && a.State != query.State || query.Domain != "" && a.Domain != query.Domain {
 			return nil
 		}
@@ -130,12 +135,28 @@ func (c *Catalog) List(caller auth.Caller, query ListQuery) Page {
 	return c.memory.page(c.filterFor(caller, query), query.After, query.Limit)
 }
 
+// Select returns the agents that the caller may use and that keep accepts, by
+// order and then by id. Either function may be nil, and neither may call the
+// catalog. The list is cached under key, which must name both, until an agent's
+// card, state or rules change. It is shared and must not be changed.
+func (c *Catalog) Select(caller auth.Caller, key string, keep func(*Agent) bool, order func(a, b *Agent) int) []*Agent {
+	c.memory.mu.RLock()
+	defer c.memory.mu.RUnlock()
+	visible := c.filterFor(caller, ListQuery{AsCaller: true})
+	return c.memory.selection(filter{visible.key + "\n" + key, func(a *Agent) *Agent {
+		if a = visible.pick(a); a == nil || keep != nil && !keep(a) {
+			return nil
+		}
+		return a
+	}, order}).agents
+}
+
 // Count returns how many agents and skills the caller may use.
 func (c *Catalog) Count(caller auth.Caller) (agents, skills int) {
 	c.memory.mu.RLock()
 	defer c.memory.mu.RUnlock()
 	visible := c.memory.selection(c.filterFor(caller, ListQuery{AsCaller: true}))
-	return len(visible.ids), visible.skills
+	return len(visible.agents), visible.skills
 }
 
 // Totals returns how many agents are active and how many skills they have.

@@ -202,7 +202,7 @@ func (tx *transaction) observe(s sighting) error {
 		if d == nil {
 			d = tx.add(store.Agent{ID: s.id})
 		}
-		d.row = store.Agent{ID: s.id, CardURL: s.CardURL, DomainID: s.DomainID, Domain: s.Domain}
+		d.row = store.Agent{ID: s.id, CardURL: s.CardURL, DomainID: s.DomainID, Domain: s.Domain, FoundAt: store.At(tx.now)}
 	case d.row.DomainID != s.DomainID || d.row.CardURL != s.CardURL:
 		return nil
 	}

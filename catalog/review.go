@@ -56,7 +56,7 @@ type ReviewPage struct {
 func (c *Catalog) awaiting(after string, limit int) Page {
 	c.memory.mu.RLock()
 	defer c.memory.mu.RUnlock()
-	return c.memory.page(filter{"review", func(a *Agent) *Agent {
+	return c.memory.page(filter{key: "review", pick: func(a *Agent) *Agent {
 		if a.standing.Awaits == nil {
 			return nil
 		}

@@ -43,6 +43,8 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		{"second document", "mode: open\n---\nrules: []\n", 2, "second document"},
 		{"a list, not a policy", "- acme.com\n", 1, "key: value"},
 		{"tab", "mode: open\nrules:\n\t- effect: deny\n", 3, "not tabs"},
+		{"pasted with its fence", "```yaml\nmode: open\n```\n", 0, "remove the ```"},
+		{"non-breaking space", "mode:\u00a0open\nrules: []\n", 2, "line 1 has a non-breaking"},
 		{"unknown rule key", withRule("effect: deny", "domain: evil.com"), 4, `unknown key "domain"`},
 		{"repeated key", withRule("effect: deny", "domains: a.com", "domains: b.com"), 5, "already given on line 4"},
 		{"unknown effect", withRule("effect: block"), 3, "allow, deny, review"},

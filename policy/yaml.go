@@ -59,7 +59,7 @@ func readDocument(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, Problems{syntaxProblem(err)}
+			return nil, Problems{syntaxProblem(err, string(text))}
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, Problems{{document.Line, `a second document starts here; remove the "---" and keep one list of rules`}}
@@ -69,17 +69,23 @@ func readDocument(text []byte) (*yaml.Node, error) {
 	}
 }
 
-func syntaxProblem(err error) Problem {
+// syntaxProblem adds the likely cause to what the YAML parser says.
+func syntaxProblem(err error, text string) Problem {
 	problem := Problem{Message: strings.TrimPrefix(err.Error(), "yaml: ")}
 	if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
 		_, problem.Message, _ = strings.Cut(problem.Message, ": ")
 	}
+	oddSpace := strings.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsSpace(r) })
 	switch {
 	case strings.Contains(problem.Message, "UTF-8"):
 		problem.Message += "; save the file as UTF-8"
 	case strings.Contains(problem.Message, "alphabetic or numeric"):
 		problem.Message += `; put a wildcard in quotes, as in "*.acme.com"`
-	case strings.Contains(problem.Message, "cannot start any token"):
+	case strings.Contains(text, "```"):
+		problem.Message += "; remove the ``` lines"
+	case oddSpace >= 0:
+		problem.Message += fmt.Sprintf("; line %d has a non-breaking or wide space, where YAML needs a plain one", 1+strings.Count(text[:oddSpace], "\n"))
+	case strings.Contains(text, "\t"):
 		problem.Message += "; indent with spaces, not tabs"
 	}
 	return problem

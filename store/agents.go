@@ -30,6 +30,7 @@ type Agent struct {
 	// ChangedAt is when it last told of anything.
 	State, Awaits string
 	ChangedAt     Millis
+	FoundAt       Millis
 	// NameKey is equal for names that look alike, and empty until admission.
 	NameKey string
 	Record  []byte
@@ -79,7 +80,7 @@ func (q Queries) AgentIDsNamed(nameKey, exceptDomain string, limit int) ([]strin
 // AgentsSince visits the agents written after a version, all as of one moment.
 // It scans without GORM's reflection because a start reads every row.
 func (q Queries) AgentsSince(version int64, visit func(Agent)) error {
-	query := q.orm.Table("agents").Select("id, version, removed, card_url, domain_id, domain, blocking, state, awaits, changed_at, record, model")
+	query := q.orm.Table("agents").Select("id, version, removed, card_url, domain_id, domain, blocking, state, awaits, found_at, changed_at, record, model")
 	if version > 0 {
 		query = query.Where("version > ?", version)
 	}
@@ -95,7 +96,7 @@ func (q Queries) AgentsSince(version int64, visit func(Agent)) error {
 	for rows.Next() {
 		var a Agent
 		err := rows.Scan(&a.ID, &a.Version, &a.Removed, &a.CardURL, &a.DomainID, &a.Domain, &a.Blocking,
-			&a.State, &a.Awaits, (*int64)(&a.ChangedAt), &a.Record, &a.Model)
+			&a.State, &a.Awaits, (*int64)(&a.FoundAt), (*int64)(&a.ChangedAt), &a.Record, &a.Model)
 		if err != nil {
 			return err
 		}

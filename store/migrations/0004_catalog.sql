@@ -8,6 +8,7 @@ CREATE TABLE agents (
     blocking   BOOLEAN NOT NULL,
     state      TEXT NOT NULL,
     awaits     TEXT NOT NULL,
+    found_at   BIGINT NOT NULL,
     changed_at BIGINT NOT NULL,
     name_key   TEXT NOT NULL,
     record     BYTEA NOT NULL,
