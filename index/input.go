@@ -48,14 +48,16 @@ type compiled struct {
 func (ix *Index) input(v *view, sc *scope, q Query) (*input, error) {
 	switch {
 	case len(q.Payload) > 0:
-		return ix.payloadInput(q.Payload)
+		return ix.payloadInput(q.Payload, q.Text != "")
 	case q.After != SkillRef{}:
 		return v.outputOf(sc, q.After)
 	}
 	return nil, nil
 }
 
-func (ix *Index) payloadInput(raw []byte) (*input, error) {
+// payloadInput accepts what a schema does. Without a text to go by, a schema
+// must also know one of the fields, since most accept any that they do not.
+func (ix *Index) payloadInput(raw []byte, hasText bool) (*input, error) {
 	payload, err := schema.ParsePayload(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrQuery, err)
@@ -84,8 +86,8 @@ func (ix *Index) payloadInput(raw []byte) (*input, error) {
 				fields = append(fields, field.Name)
 			}
 		}
-		if len(fields) == 0 && len(in.names) > 0 && s.traits.Inputs > 0 {
-			return nil, "its input schema has none of the payload's fields"
+		if !hasText && len(fields) == 0 && len(in.names) > 0 {
+			return nil, "its input schema spells the payload's fields differently"
 		}
 		return fields, ""
 	}

@@ -85,6 +85,8 @@ func TestTextAndPayloadTogetherMayKeepSkillsWithoutASchema(t *testing.T) {
 	expect(t, ix, q, "track")
 	q.AllowNoSchema = true
 	expect(t, ix, q, "track", "chat")
+	q.Text = "walk a tree"
+	expect(t, ix, q, "tree")
 	q.Text = "unrelated"
 	expect(t, ix, q)
 }

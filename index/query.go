@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"a2aregistry/card"
@@ -157,7 +158,8 @@ func clip(text string, characters int) string {
 	return text
 }
 
-func (q *Query) validate() error {
+// prepare checks the limits and fills in the defaults.
+func (q *Query) prepare() error {
 	switch {
 	case utf8.RuneCountInString(q.Text) > MaxQueryLength:
 		return fmt.Errorf("%w: the text is over the limit of %d characters", ErrQuery, MaxQueryLength)
@@ -168,6 +170,7 @@ func (q *Query) validate() error {
 	case len(q.Payload) > 0 && q.After != SkillRef{}:
 		return fmt.Errorf("%w: give a payload or an earlier skill, not both", ErrQuery)
 	}
+	q.Text = strings.TrimSpace(q.Text)
 	if q.Limit == 0 {
 		q.Limit = DefaultLimit
 	}

@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"iter"
-	"strings"
 
 	"github.com/bits-and-blooms/bitset"
 )
@@ -27,7 +26,7 @@ type search struct {
 // Search returns one page of the skills that match, best first. Equal inputs
 // give equal results, whatever the order in which agents were indexed.
 func (ix *Index) Search(ctx context.Context, q Query) (Result, error) {
-	if err := q.validate(); err != nil {
+	if err := q.prepare(); err != nil {
 		return Result{}, err
 	}
 	clauses, err := q.Filter.clauses()
@@ -43,16 +42,15 @@ func (ix *Index) Search(ctx context.Context, q Query) (Result, error) {
 	if s.input, err = ix.input(v, s.scope, q); err != nil {
 		return Result{}, err
 	}
-	text := strings.TrimSpace(q.Text)
-	if s.input != nil && (!q.AllowNoSchema || text == "") {
+	if s.input != nil && (!q.AllowNoSchema || q.Text == "") {
 		clauses = append(clauses, []string{hasSchemaTerm})
 	}
 	matches, err := v.filter(s.scope, clauses)
 	if err != nil {
 		return Result{}, err
 	}
-	if text != "" {
-		if err := s.rankText(ctx, text, ix.semantic); err != nil {
+	if q.Text != "" {
+		if err := s.rankText(ctx, q.Text, ix.semantic); err != nil {
 			return Result{}, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/blevesearch/bleve/v2"
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	bleveapi "github.com/blevesearch/bleve_index_api"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // layout names the fields, analysis and stored values of this build. Change it
@@ -44,6 +45,9 @@ func openStorage(dir string, log *slog.Logger) (*storage, error) {
 	if err == nil {
 		return s, nil
 	}
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, errors.New("another process is using it")
+	}
 	if !errors.Is(err, bleve.ErrorIndexPathDoesNotExist) {
 		log.Warn("the search index cannot be used and will be rebuilt", "cause", err)
 	}
@@ -67,8 +71,13 @@ func reopen(dir string) (_ *storage, err error) {
 			err = fmt.Errorf("damaged: %v", cause)
 		}
 	}()
-	if err := dropDamagedSegments(dir); err != nil {
-		return nil, err
+	// A segment that a crash left half written is not missed. The loss of one in
+	// use makes the index fail to open, or open without it.
+	damaged, _ := damagedSegments(dir) // opening reports a missing folder
+	for _, path := range damaged {
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
 	}
 	opened, err := bleve.OpenUsing(dir, storageOptions())
 	if err != nil {
@@ -88,18 +97,28 @@ func wrap(opened bleve.Index) (*storage, error) {
 	return &storage{opened, core}, nil
 }
 
-// dropDamagedSegments removes the files that fail their checksum, which Bleve
-// writes but never reads. One that a crash left half written is not missed;
-// the loss of one in use makes the index fail to open, or open without it.
-func dropDamagedSegments(dir string) error {
-	files, _ := os.ReadDir(filepath.Join(dir, "store")) // opening reports a missing folder
+// damagedSegments lists the files that fail their checksum, which Bleve writes
+// but never reads.
+func damagedSegments(dir string) ([]string, error) {
+	files, err := os.ReadDir(filepath.Join(dir, "store"))
+	var damaged []string
 	for _, file := range files {
-		path := filepath.Join(dir, "store", file.Name())
-		if filepath.Ext(path) == ".zap" && !intact(path) {
-			if err := os.Remove(path); err != nil {
-				return err
-			}
+		if path := filepath.Join(dir, "store", file.Name()); filepath.Ext(path) == ".zap" && !intact(path) {
+			damaged = append(damaged, path)
 		}
+	}
+	return damaged, err
+}
+
+// Check says why the index in dir, which must not be open, would be rebuilt.
+// It changes nothing.
+func Check(dir string) error {
+	damaged, err := damagedSegments(dir)
+	if err != nil {
+		return errors.New("there is none")
+	}
+	if len(damaged) > 0 {
+		return fmt.Errorf("the segment %s is damaged", filepath.Base(damaged[0]))
 	}
 	return nil
 }

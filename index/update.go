@@ -1,13 +1,19 @@
 package index
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	bleveapi "github.com/blevesearch/bleve_index_api"
 )
 
-// batchSize bounds the memory that Bleve needs to build one segment.
-const batchSize = 2000
+// These bound the memory that Bleve needs to build one segment, which is some
+// fifty times the text in it.
+const (
+	batchSkills = 2000
+	batchBytes  = 2 << 20
+)
 
 // agent is an [Agent] as indexed.
 type agent struct {
@@ -87,7 +93,7 @@ func (ix *Index) Apply(puts []Agent, deletes []string) error {
 		for _, given := range puts {
 			delete(ix.agents, given.ID)
 		}
-		return err
+		return errors.Join(err, ix.publish(nil))
 	}
 	return ix.publish(ix.view.segments)
 }
@@ -135,7 +141,8 @@ func (ix *Index) refresh() error {
 	return ix.publish(ix.view.segments)
 }
 
-// publish makes what has been written visible to searches.
+// publish makes what has been written visible to searches. known holds the
+// skills of the segments that need not be read again.
 func (ix *Index) publish(known map[uint64][]*skill) error {
 	snapshot, err := ix.storage.snapshot()
 	if err != nil {
@@ -166,13 +173,19 @@ func (ix *Index) swap(next *view) {
 type writer struct {
 	storage *storage
 	batch   *bleveapi.Batch
+	bytes   int
 	err     error
 }
 
 func (w *writer) put(a *agent) {
 	for i := range a.skills {
-		w.batch.Update(a.skills[i].document(i))
-		if len(w.batch.IndexOps) >= batchSize {
+		s := &a.skills[i]
+		w.batch.Update(s.document(i))
+		w.bytes += len(s.Description) + len(s.InputSchema) + len(s.OutputSchema)
+		for _, text := range slices.Concat(s.Tags, s.Examples) {
+			w.bytes += len(text)
+		}
+		if len(w.batch.IndexOps) >= batchSkills || w.bytes >= batchBytes {
 			_ = w.flush() // the last flush reports it
 		}
 	}
@@ -190,6 +203,6 @@ func (w *writer) flush() error {
 			w.err = fmt.Errorf("write the search index: %w", err)
 		}
 	}
-	w.batch = bleveapi.NewBatch()
+	w.batch, w.bytes = bleveapi.NewBatch(), 0
 	return w.err
 }

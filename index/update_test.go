@@ -167,6 +167,18 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 	}
 }
 
+func TestAnIndexInUseIsNotTakenForADamagedOne(t *testing.T) {
+	cfg := Config{Dir: t.TempDir() + "/index"}
+	ix := openWith(t, cfg, office()...)
+	if _, err := Open(cfg); err == nil || !strings.Contains(err.Error(), "another process") {
+		t.Errorf("a second Open gave %v", err)
+	}
+	must(t, ix.Close())
+	if written := documentsWritten(openWith(t, cfg, office()...)); written != 0 {
+		t.Errorf("%d documents were lost", written)
+	}
+}
+
 func TestSearchesRunDuringWritesAndClose(t *testing.T) {
 	ix := open(t, office()...)
 	var searches sync.WaitGroup
