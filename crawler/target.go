@@ -114,6 +114,7 @@ func canonicalHost(u *url.URL) (string, error) {
 		// Container networks use underscores, which the strict profile refuses.
 		profile := idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.VerifyDNSLength(true))
 		host, err = profile.ToASCII(strings.TrimSuffix(host, "."))
+		host = strings.TrimRight(host, ".") // Other scripts' full stops have become dots.
 		if err != nil || !utf8.ValidString(u.Hostname()) || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" || strings.Trim(host, "0123456789.-") == "" {
 			return "", errors.New("it is not a host name, such as acme.com")
 		}

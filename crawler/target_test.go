@@ -10,7 +10,7 @@ import (
 func TestEverySpellingOfATargetIsOneTarget(t *testing.T) {
 	for want, spellings := range map[string][]string{
 		"https://acme.example": {
-			"acme.example", " https://Acme.Example/ ", "HTTPS://acme.example.:443", "\u200bacme.example\u00a0",
+			"acme.example", " https://Acme.Example/ ", "acme。example。", "HTTPS://acme.example.:443", "\u200bacme.example\u00a0",
 			"acme.example/?utm_source=mail#top", "acme.example/.well-known/ard.json",
 		},
 		"https://xn--bcher-kva.example":          {"Bücher.example", "xn--bcher-kva.example"},
