@@ -37,6 +37,7 @@ func TestHiddenAgentsLeaveNoTraceAndCrowdNoPage(t *testing.T) {
 			page.Agents[0].ID, page.Total, page.Next, agents, skills, lookup, bytes, feeds)
 	}
 	same(t, "what ann sees", view(crowded), view(alone))
+	same(t, "a lookup by bob", crowded.sees(caller("bob"), "a1.hidden.com"), true)
 	same(t, "what bob sees", crowded.List(caller("bob"), ListQuery{}).Total, 31)
 }
 

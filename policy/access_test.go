@@ -44,7 +44,7 @@ func TestDomainsMatchOnLabelBoundariesInAnySpelling(t *testing.T) {
 		{"10.0.0.1", "10.0.0.1:80 [::ffff:10.0.0.1]", "10.0.0.10"},
 	} {
 		p := parse(t, withRule("effect: deny", `domains: "`+c.pattern+`"`))
-		for _, domain := range strings.Fields(c.matches + " " + c.misses) {
+		for domain := range strings.FieldsSeq(c.matches + " " + c.misses) {
 			if want := slices.Contains(strings.Fields(c.misses), domain); allowed(p, Caller{}, domain) != want {
 				t.Errorf("denying %s: %s allowed = %t", c.pattern, domain, !want)
 			}

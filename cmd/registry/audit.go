@@ -98,15 +98,15 @@ func (a *app) printAudit(entries []catalog.AuditEntry) {
 	}
 	var rows [][]string
 	for _, entry := range entries {
-		why := entry.Reason
+		why := []string{entry.Reason}
 		for _, name := range slices.Sorted(maps.Keys(entry.Detail)) {
 			value := entry.Detail[name]
 			if name == "revision" {
 				value = shortRevision(value)
 			}
-			why += " " + name + "=" + value
+			why = append(why, name+"="+value)
 		}
-		rows = append(rows, []string{when(entry.At, ""), entry.Actor, entry.Action, entry.Subject, strings.TrimSpace(why)})
+		rows = append(rows, []string{when(entry.At, ""), entry.Actor, entry.Action, entry.Subject, strings.TrimSpace(strings.Join(why, " "))})
 	}
 	a.table([]string{"WHEN", "WHO", "ACTION", "SUBJECT", "WHY"}, rows)
 }

@@ -92,7 +92,7 @@ func TestPolicyIsCheckedAppliedAndExplained(t *testing.T) {
 	}
 	alone := func(path string) outcome { return runCLI(t, nil, "", "policy", "check", path, "--data", dir) }
 	alone(write("mode: open\nrules:\n  - efect: deny\n")).want(t, exitFailed, `policy.yaml:3: unknown key "efect"`)
-	alone(write("\xff\xfe" + strings.Join(strings.Split("mode: open\n", ""), "\x00") + "\x00")).want(t, 0, "is valid")
+	alone(write("\xff\xfe"+strings.Join(strings.Split("mode: open\n", ""), "\x00")+"\x00")).want(t, 0, "is valid")
 
 	r := testkit.Start(t)
 	run, agent := commandsAs(t, r, testkit.AdminToken), r.Add(t, testkit.NewPublisher(t, "Ledger", "Post invoices").URL)
