@@ -210,7 +210,7 @@ func FuzzAnyInputGivesAnErrorOrValidJSON(f *testing.F) {
 		if r := new(RESTError); Unmarshal([]byte(data), r) == nil && r.Error != nil {
 			check(r)
 			check(&RPCResponse{Error: r.Error})
-			FromGRPCStatus(r.Error.GRPCStatus())
+			check(&RESTError{FromGRPCStatus(r.Error.GRPCStatus())})
 		}
 	})
 }

@@ -35,7 +35,7 @@ func ParseState(name string) (State, bool) {
 		return StateCompleted, true
 	case "FAILED", "4":
 		return StateFailed, true
-	case "CANCELED", "CANCELLED", "5": //nolint:misspell // the 0.3 protobuf spells it so
+	case "CANCELED", "CANCELLED", "5": // the 0.3 protobuf spells it so
 		return StateCanceled, true
 	case "INPUT_REQUIRED", "6":
 		return StateInputRequired, true

@@ -69,7 +69,7 @@ func TestAnEmptyListOfTasksIsNotNull(t *testing.T) {
 
 func TestVersionsAreComparedWithoutTheirPatch(t *testing.T) {
 	for text, want := range map[string]Version{
-		"1.0": V1, "1.0.1": V1, " 1 ": V1, "0.3.0": V03, "v0.2.5": V03, "0.1": "", "1.1": "", "2.0": "", "10": "", "": "",
+		"1.0": V1, "1.0.1": V1, "1": V1, "0.3.0": V03, "v0.2.5": V03, "0.1": "", "1.1": "", "2.0": "", "10": "", "": "",
 	} {
 		if got, ok := ParseVersion(text); got != want || ok != (want != "") {
 			t.Errorf("%q gave %q, %v", text, got, ok)

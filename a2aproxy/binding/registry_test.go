@@ -93,7 +93,7 @@ func TestAReaderThatStallsIsCut(t *testing.T) {
 	url := behindTheDoor(t, 250*time.Millisecond, scripted{stream: func(_ context.Context, _ *wire.Call, yield func([]wire.Event, error) bool) {
 		defer close(cut)
 		large := wire.Event{Artifact: &wire.ArtifactUpdate{Artifact: wire.Artifact{Parts: []wire.Part{wire.TextPart(strings.Repeat("a", 1<<20))}}}}
-		for yield([]wire.Event{large}, nil) { //nolint:revive // until the server gives up
+		for yield([]wire.Event{large}, nil) { // until the server gives up
 		}
 	}})
 	conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))

@@ -114,7 +114,7 @@ func (p *grpcPool) drop(key channelKey, ch *channel) {
 	}
 	if ch.users == 0 {
 		ch.idle.Stop()
-		go ch.conn.Close() //nolint:errcheck // it waits for the peer, and only fails if closed twice
+		go ch.conn.Close() // it may wait for the peer
 	}
 }
 

@@ -39,7 +39,7 @@ func (r *eventReader) next() ([]byte, error) {
 			data = more
 		}
 		// Hand-written agents leave out the blank line after their last event.
-		if len(line) == 0 && err == nil || err == io.EOF { //nolint:errorlint // a reader returns it bare
+		if len(line) == 0 && err == nil || err == io.EOF {
 			if data != nil && !isDoneMarker(data) {
 				return data, nil
 			}
