@@ -25,6 +25,7 @@ func (a *app) sections() []section {
 			a.sendCommand(),
 			a.tasksCommand(),
 			a.agentsCommand(),
+			a.mcpCommand(),
 			a.whoamiCommand(),
 		}},
 		{"Decide who may use what:", []*cobra.Command{

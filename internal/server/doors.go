@@ -7,6 +7,7 @@ import (
 	"a2aregistry/a2aproxy/binding"
 	"a2aregistry/a2aproxy/proxycard"
 	"a2aregistry/api"
+	"a2aregistry/api/mcp"
 	"a2aregistry/api/metrics"
 	"a2aregistry/api/rest"
 	"a2aregistry/auth"
@@ -33,6 +34,7 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 	s.http = api.New(settings)
 	s.http.Mount(counts.Door(metrics.Sources{Server: s.http, Catalog: s.catalog, Crawler: s.crawler, Index: s.index, Proxy: s.proxy}))
 	s.mountREST()
+	s.http.Mount(api.Door{Paths: []string{mcp.Path}, Handler: mcp.New(mcp.Config{Catalog: s.catalog, Proxy: s.proxy, Version: s.config.Version, Log: s.log})})
 	return s.mountA2A(ctx)
 }
 
