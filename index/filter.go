@@ -87,8 +87,9 @@ func (f Filter) clauses() ([][]string, error) {
 	return clauses, nil
 }
 
-// filter returns a new set of the visible documents that meet every clause.
-func (v *view) filter(sc *scope, clauses [][]string) (*bitset.BitSet, error) {
+// filter returns a new set of the visible documents that meet every clause,
+// of the agents that keep allows.
+func (v *view) filter(sc *scope, clauses [][]string, keep func(agentID string) bool) (*bitset.BitSet, error) {
 	passed := sc.visible.Clone()
 	for _, terms := range clauses {
 		meeting := bitset.New(passed.Len())
@@ -102,6 +103,19 @@ func (v *view) filter(sc *scope, clauses [][]string) (*bitset.BitSet, error) {
 			}
 		}
 		passed.InPlaceIntersection(meeting)
+	}
+	if keep != nil {
+		var last *agent
+		var kept bool
+		for _, doc := range v.listed() {
+			if !passed.Test(uint(doc)) {
+				continue
+			}
+			if a := v.skills[doc].agent; a != last {
+				last, kept = a, keep(a.ID)
+			}
+			passed.SetTo(uint(doc), kept)
+		}
 	}
 	return passed, nil
 }

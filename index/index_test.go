@@ -92,22 +92,15 @@ func TestChangesAreSearchableWhenApplyReturns(t *testing.T) {
 	}
 }
 
-// openRunning opens an index and runs its background work until the test ends
-// or stop is called.
-func openRunning(t testing.TB, cfg Config, agents ...Agent) (ix *Index, stop func()) {
+// openRunning opens an index and runs its background work until the test ends.
+func openRunning(t testing.TB, cfg Config, agents ...Agent) *Index {
 	t.Helper()
-	ix = openWith(t, cfg, agents...)
+	ix := openWith(t, cfg, agents...)
 	ix.semantic.retry = time.Millisecond
-	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { ix.Run(ctx) })
-	stop = func() {
-		cancel()
-		running.Wait()
-		must(t, ix.Close())
-	}
-	t.Cleanup(stop)
-	return ix, stop
+	running.Go(func() { ix.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+	return ix
 }
 
 // openEmbedded returns once every skill has a vector. The model may be nil.
@@ -116,7 +109,7 @@ func openEmbedded(t testing.TB, cfg Config, model Model, agents ...Agent) *Index
 	if model != nil {
 		cfg.LoadModel = func(context.Context) (Model, error) { return model, nil }
 	}
-	ix, _ := openRunning(t, cfg, agents...)
+	ix := openRunning(t, cfg, agents...)
 	await(t, ix, settled)
 	return ix
 }

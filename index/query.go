@@ -38,12 +38,17 @@ type Query struct {
 	AllowNoSchema bool
 	// After keeps the skills that can take the output of this one.
 	After SkillRef
+	// Keep, if set, filters whole agents by anything that Filter cannot say. It
+	// is asked once about each, and must not call the index.
+	Keep func(agentID string) bool
 	// OnePerAgent keeps only the best skill of each agent.
 	OnePerAgent   bool
 	Limit, Offset int
 	// Facets asks for counts over all matches.
-	Facets   bool
-	Audience Audience
+	Facets bool
+	// AllAgents asks for [Result.Agents].
+	AllAgents bool
+	Audience  Audience
 }
 
 // SkillRef names one skill of one agent.
@@ -91,6 +96,8 @@ type Result struct {
 	Partial bool
 	// Facets holds the commonest values of each kind, by the Facet constants.
 	Facets map[string][]Count
+	// Agents are the ids of those with a match on any page, in order.
+	Agents []string
 	// Refusals are the best candidates whose schema did not accept the input.
 	Refusals []Refusal
 	// Semantic says whether embeddings took part in the ranking.

@@ -45,7 +45,7 @@ func (ix *Index) Search(ctx context.Context, q Query) (Result, error) {
 	if s.input != nil && (!q.AllowNoSchema || q.Text == "") {
 		clauses = append(clauses, []string{hasSchemaTerm})
 	}
-	matches, err := v.filter(s.scope, clauses)
+	matches, err := v.filter(s.scope, clauses, q.Keep)
 	if err != nil {
 		return Result{}, err
 	}
@@ -138,8 +138,14 @@ func (s *search) page(ctx context.Context, q Query, matches *bitset.BitSet, orde
 		}
 	}
 	result.Total = int(matches.Count())
-	if q.OnePerAgent {
-		result.Total = s.view.countAgents(matches)
+	if q.OnePerAgent || q.AllAgents {
+		agents := s.view.agentsOf(matches)
+		if q.OnePerAgent {
+			result.Total = len(agents)
+		}
+		if q.AllAgents {
+			result.Agents = agents
+		}
 	}
 	if q.Facets {
 		result.Facets = s.view.facets(matches)
@@ -147,12 +153,17 @@ func (s *search) page(ctx context.Context, q Query, matches *bitset.BitSet, orde
 	return result, nil
 }
 
-func (v *view) countAgents(matches *bitset.BitSet) int {
-	agents := map[*agent]struct{}{}
-	for doc := range matches.EachSet() {
-		agents[v.skills[doc].agent] = struct{}{}
+// agentsOf lists the ids of the agents that have a match, in order.
+func (v *view) agentsOf(matches *bitset.BitSet) []string {
+	var ids []string
+	var last *agent
+	for _, doc := range v.listed() {
+		if matches.Test(uint(doc)) && v.skills[doc].agent != last {
+			last = v.skills[doc].agent
+			ids = append(ids, last.ID)
+		}
 	}
-	return len(agents)
+	return ids
 }
 
 // row returns a zero score for each document, to be used until finish.

@@ -141,6 +141,14 @@ func TestPagesJoinUpWithoutGapOrRepeat(t *testing.T) {
 	}
 }
 
+func TestWholeAgentsCanBeFilteredAndListed(t *testing.T) {
+	ix := open(t, append(trades(3), agentWith("twice", card.Skill{ID: "a", Name: "rain"}, card.Skill{ID: "b", Name: "rain"}))...)
+	result := find(t, ix, Query{Text: "rain", Limit: 1, AllAgents: true, Keep: func(id string) bool { return id != "weather-1" }})
+	if !slices.Equal(result.Agents, []string{"twice", "weather-0", "weather-2"}) || result.Total != 4 {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestQueriesPastALimitAreRefusedWithItsName(t *testing.T) {
 	ix := open(t, office()...)
 	find(t, ix, Query{Text: Clip(strings.Repeat("비 and rain. ", MaxQueryLength)), Limit: MaxLimit})

@@ -46,7 +46,7 @@ func expectFirst(t *testing.T, ix *Index, text, want string, semantic bool) Hit 
 
 func TestKeywordSearchWorksWhileTheModelLoadsFailsAndRecovers(t *testing.T) {
 	model, outcomes := watch(t, "drizzle", "rain", "weather"), make(chan error)
-	ix, _ := openRunning(t, Config{LoadModel: func(ctx context.Context) (Model, error) {
+	ix := openRunning(t, Config{LoadModel: func(ctx context.Context) (Model, error) {
 		select {
 		case err := <-outcomes:
 			return model, err

@@ -119,8 +119,8 @@ func TestSyncIndexesOnlyWhatIsBehind(t *testing.T) {
 	cfg := Config{Dir: t.TempDir() + "/index"}
 	must(t, openWith(t, cfg, office()...).Close())
 
-	agents := append(office()[1:], specialist("new", "Audit freight receipts"))
-	agents[0] = specialist("weather", "Predict snow")
+	agents := office()
+	agents[0], agents[1] = specialist("new", "Audit freight receipts"), specialist("weather", "Predict snow")
 	ix := openWith(t, cfg, agents...)
 	must(t, ix.Apply(agents, nil))
 	if written := documentsWritten(ix); written != 2 {

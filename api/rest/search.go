@@ -156,7 +156,7 @@ func (r SearchRequest) query() (index.Query, error) {
 	for _, part := range artifact.Parts {
 		switch part.Kind {
 		case wire.KindData:
-			query.Payload = json.RawMessage(part.Content)
+			query.Payload = part.Content
 			return query, nil
 		case wire.KindText:
 			modes = append(modes, "text/plain", part.MediaType)

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"a2aregistry/card"
 	"a2aregistry/index"
@@ -50,7 +51,7 @@ func Load(dir string) (*Set, error) {
 		if err != nil {
 			return err
 		}
-		name := strings.TrimSpace(parsed.Name)
+		name := agentID(parsed.Name)
 		if cards[name] != nil {
 			return fmt.Errorf("a second card is named %q, so labels cannot tell them apart", name)
 		}
@@ -60,6 +61,9 @@ func Load(dir string) (*Set, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if len(cards) == 0 {
+		return nil, fmt.Errorf("%s has no cards", filepath.Join(dir, CardsFile))
 	}
 	err = eachLine(filepath.Join(dir, RequestsFile), func(line []byte) error {
 		request, err := parseRequest(line, cards)
@@ -71,6 +75,9 @@ func Load(dir string) (*Set, error) {
 	}
 	return set, err
 }
+
+// agentID gives one form to the ways in which a name can be typed.
+func agentID(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
 func parseRequest(line []byte, cards map[string]*card.Card) (Request, error) {
 	var labelled struct {
@@ -88,7 +95,7 @@ func parseRequest(line []byte, cards map[string]*card.Card) (Request, error) {
 	}
 	request := Request{Text: index.Clip(labelled.Query)}
 	for _, label := range labelled.Relevant {
-		ref := index.SkillRef{AgentID: strings.TrimSpace(label.Agent), SkillID: strings.TrimSpace(label.Skill)}
+		ref := index.SkillRef{AgentID: agentID(label.Agent), SkillID: strings.TrimSpace(label.Skill)}
 		c := cards[ref.AgentID]
 		if c == nil || !slices.ContainsFunc(c.Skills, func(s card.Skill) bool { return s.ID == ref.SkillID }) {
 			return Request{}, fmt.Errorf("no card named %q has a skill with the id %q", ref.AgentID, ref.SkillID)
