@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -61,7 +62,11 @@ func runChild(text string) {
 	if r.PlainProxyTo != "" {
 		proxy := httputil.NewSingleHostReverseProxy(orPanic(url.Parse(r.PlainProxyTo)))
 		proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 1024}
-		go http.Serve(listener, proxy) //nolint:errcheck // it ends with the process
+		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // it ends with the process
+			// Without this, a quick reply can close the request's body under the transport.
+			orPanic(0, http.NewResponseController(w).EnableFullDuplex())
+			proxy.ServeHTTP(w, r)
+		}))
 	} else {
 		go orPanic(server.Open(context.Background(), r.Registry, listener)).Run(context.Background()) //nolint:errcheck // likewise
 	}
@@ -80,8 +85,16 @@ func runChild(text string) {
 		}
 		var usage syscall.Rusage
 		orPanic(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		fmt.Println(usage.Utime.Nano()+usage.Stime.Nano(), usage.Maxrss)
+		fmt.Println(usage.Utime.Nano()+usage.Stime.Nano(), peakMemory())
 	}
+}
+
+// peakMemory is in KiB, and 0 except on Linux. Getrusage would count the parent's.
+func peakMemory() (size int64) {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(line, &size)
+	return size
 }
 
 // child is a process on a listener that outlives it.
@@ -122,7 +135,7 @@ func (c *child) kill() {
 }
 
 // tell gives the process an order, and returns the CPU time and the most memory
-// that it has used, the latter in the system's unit: KiB on Linux.
+// that it has used.
 func (c *child) tell(order string) (cpu time.Duration, memory int64) {
 	fmt.Fprintln(c.orders, order)
 	_, err := fmt.Fscanln(c.answers, &cpu, &memory)
