@@ -54,37 +54,41 @@ func thousandRules() string {
 }
 
 // BenchmarkRules reports the cost under 1,000 rules as a ratio to that under
-// none. The two take turns, so that both meet the same noise.
+// none. The policies take turns on one index, and the best pass of each counts.
 func BenchmarkRules(b *testing.B) {
-	findings, ann := crowd(10_000), caller("ann", "staff")
-	none, many := start(b, Config{}), start(b, Config{})
-	many.apply(thousandRules())
-	none.observe(findings...)
-	many.observe(findings...)
+	h, findings, ann := start(b, Config{}), crowd(10_000), caller("ann", "staff")
+	h.observe(findings...)
 	random := rand.New(rand.NewPCG(3, 4))
 	var ids, texts []string
-	for range 200 {
-		ids, texts = append(ids, AgentID(findings[random.IntN(len(findings))].CardURL)), append(texts, words(random, 20))
+	for range 1000 {
+		ids = append(ids, AgentID(findings[random.IntN(len(findings))].CardURL))
 	}
-	compare := func(name string, inputs []string, operation func(*harness, string)) {
+	for range 10 {
+		texts = append(texts, words(random, 20))
+	}
+	compare := func(name string, inputs []string, operation func(string)) {
 		b.Run(name, func(b *testing.B) {
-			best := map[*harness]time.Duration{none: time.Hour, many: time.Hour}
+			policies, best := []string{"mode: open", thousandRules()}, []time.Duration{time.Hour, time.Hour}
 			for b.Loop() {
-				for h := range best {
-					began := time.Now()
-					for _, input := range inputs {
-						operation(h, input)
+				for i, text := range policies {
+					h.apply(text)
+					runtime.GC()
+					for range 20 {
+						began := time.Now()
+						for _, input := range inputs {
+							operation(input)
+						}
+						best[i] = min(best[i], time.Since(began))
 					}
-					best[h] = min(best[h], time.Since(began))
 				}
 			}
-			b.ReportMetric(float64(best[many])/float64(len(inputs)), "ns/op")
-			b.ReportMetric(float64(best[many])/float64(best[none]), "x-no-rules")
+			b.ReportMetric(float64(best[1])/float64(len(inputs)), "ns/op")
+			b.ReportMetric(float64(best[1])/float64(best[0]), "x-no-rules")
 		})
 	}
-	compare("lookup", ids, func(h *harness, id string) { must(h.Agent(ann, id)) })
-	compare("page", ids, func(h *harness, id string) { h.List(ann, ListQuery{After: id}) })
-	compare("search", texts, func(h *harness, text string) { must(h.Search(b.Context(), ann, index.Query{Text: text})) })
+	compare("lookup", ids, func(id string) { must(h.Agent(ann, id)) })
+	compare("page", ids[:100], func(id string) { h.List(ann, ListQuery{After: id}) })
+	compare("search", texts, func(text string) { must(h.Search(b.Context(), ann, index.Query{Text: text})) })
 }
 
 // BenchmarkRestart compares a start with 100,000 agents to storing and indexing

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -24,14 +25,18 @@ type Caller struct {
 type Match struct {
 	rules    []*rule
 	approved bool
+	// slot is its place in every audience's table of decisions.
+	slot int64
 }
 
 // Audience is a class of callers to whom the same rules apply.
 type Audience struct {
-	mode      Mode
-	id        int64
-	applies   []bool   // by the rule's position
-	decisions sync.Map // by *Match: *Decision
+	policy  *Policy
+	id      int64
+	applies []bool // by the rule's position
+	// decided holds, by slot, decisions that audiences share, so that 1,000
+	// audiences of 1,000 matches take 8 MB.
+	decided atomic.Pointer[[]atomic.Pointer[Decision]]
 }
 
 // Decision says whether a caller may use an active agent.
@@ -58,7 +63,10 @@ func (p *Policy) match(rules []*rule, approved bool) *Match {
 		key = binary.AppendUvarint(key, uint64(r.position))
 	}
 	key = strconv.AppendBool(key, approved)
-	shared, _ := p.matches.LoadOrStore(string(key), &Match{rules, approved})
+	shared, ok := p.matches.Load(string(key))
+	if !ok {
+		shared, _ = p.matches.LoadOrStore(string(key), &Match{rules, approved, p.slots.Add(1) - 1})
+	}
 	return shared.(*Match)
 }
 
@@ -93,7 +101,7 @@ func (p *Policy) GroupsOf(caller Caller) []string {
 
 func (p *Policy) classify(caller Caller) *Audience {
 	groups := p.GroupsOf(caller)
-	audience := &Audience{mode: p.mode, id: p.lastAudience.Add(1), applies: make([]bool, len(p.rules))}
+	audience := &Audience{policy: p, id: p.lastAudience.Add(1), applies: make([]bool, len(p.rules))}
 	var key []byte
 	for i, r := range p.rules {
 		named := slices.Contains(r.callers, caller.ID) || overlap(r.groups, groups)
@@ -111,12 +119,19 @@ func (a *Audience) ID() int64 { return a.id }
 
 // Decide judges an agent whose Match came from the same policy.
 func (a *Audience) Decide(m *Match) *Decision {
-	if cached, ok := a.decisions.Load(m); ok {
-		return cached.(*Decision)
+	table := a.decided.Load()
+	if table == nil || m.slot >= int64(len(*table)) {
+		// What the old table held is worked out again.
+		table = new(make([]atomic.Pointer[Decision], max(a.policy.slots.Load(), m.slot+m.slot/4+1)))
+		a.decided.Store(table)
+	}
+	if cached := (*table)[m.slot].Load(); cached != nil {
+		return cached
 	}
 	decision := a.Weigh(m)
-	a.decisions.Store(m, decision)
-	return decision
+	shared, _ := a.policy.decisions.LoadOrStore(fmt.Sprintf("%t %q %q %q", decision.Allowed, decision.Reason, decision.only, decision.without), decision)
+	(*table)[m.slot].Store(shared.(*Decision))
+	return shared.(*Decision)
 }
 
 // Weigh is [Audience.Decide] without its cache, for a question asked only once.
@@ -146,11 +161,11 @@ func (a *Audience) Weigh(m *Match) *Decision {
 		}
 	}
 	switch {
-	case a.mode == AllowList && listed == nil:
+	case a.policy.mode == AllowList && listed == nil:
 		return &Decision{Reason: "the policy is an allow-list, and no rule lists it for this caller"}
 	case held != nil:
 		return &Decision{Reason: held.says(needsApproval), Rule: held.line}
-	case a.mode == Open:
+	case a.policy.mode == Open:
 		d.only, d.Reason = nil, "the policy is open, and no rule withholds it"
 	default:
 		d.Reason, d.Rule = listed.says("allows it"), listed.line

@@ -51,9 +51,10 @@ type Policy struct {
 
 	matches   sync.Map // by the rules that matched: *Match
 	audiences sync.Map // by the rules that apply: *Audience
+	decisions sync.Map // by what they say: *Decision
 	callers   callerCache
 
-	lastAudience atomic.Int64
+	slots, lastAudience atomic.Int64
 }
 
 // rule holds when all of its conditions do. An empty condition always holds.
