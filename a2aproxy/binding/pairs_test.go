@@ -202,3 +202,14 @@ func TestAnyTaskIDReachesTheAgentAsItIs(t *testing.T) {
 		}
 	})
 }
+
+func TestTheExtendedCardIsFetchedOnEveryBinding(t *testing.T) {
+	client, url := newClient(t), serve(t, scripted{})
+	for name, dialect := range dialects {
+		raw, err := client.ExtendedCard(t.Context(), target(endpointAt(url, dialect)))
+		must(t, err)
+		if got, _, err := card.Parse(raw); err != nil || got.Name != "card of one" {
+			t.Errorf("%s: got %s, %v", name, raw, err)
+		}
+	}
+}
