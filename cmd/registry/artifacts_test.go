@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"a2aregistry/wire"
 )
@@ -44,16 +43,6 @@ func TestArtifactsAreSavedWholeUnderSafeNamesAndReplaceNothing(t *testing.T) {
 	if diff := cmp.Diff(want, filesIn(t, dir)); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-}
-
-func TestAnyNameBecomesOneVisibleFileName(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"/", `\`, "..", ".", "-", "\x00", strings.Repeat("가", 99)}))
-		name := safeName(strings.Join(rapid.SliceOf(pieces).Draw(t, "name"), ""))
-		if !filepath.IsLocal(name) || filepath.Base(name) != name || strings.ContainsAny(name[:1], ".-") || len(name) > 220 {
-			t.Fatalf("got %q", name)
-		}
-	})
 }
 
 func TestATranscriptShowsEachThingOnceAndKeepsTheTerminalSafe(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	"a2aregistry/internal/client"
 	"a2aregistry/internal/problem"
 	"a2aregistry/wire"
+	"a2aregistry/wire/artifact"
 )
 
 const (
@@ -205,7 +206,7 @@ func (c *conversation) ask(ctx context.Context) string {
 }
 
 func (c *conversation) save() error {
-	artifacts := artifactsOf(c.result.Task, c.result.Message)
+	artifacts := artifact.Of(c.result.Task, c.result.Message)
 	if c.output != "" {
 		paths, err := saveArtifacts(c.output, artifacts)
 		for _, path := range paths {

@@ -13,6 +13,7 @@ import (
 	"a2aregistry/api/rest"
 	"a2aregistry/internal/client"
 	"a2aregistry/wire"
+	"a2aregistry/wire/artifact"
 )
 
 func (a *app) tasksCommand() *cobra.Command {
@@ -160,7 +161,7 @@ func (a *app) tasksSaveCommand() *cobra.Command {
 		if err := c.Get(ctx, client.Path("/v1/tasks/%s", id), &record); err != nil {
 			return err
 		}
-		paths, err := saveArtifacts(output, artifactsOf(record.Task, record.Message))
+		paths, err := saveArtifacts(output, artifact.Of(record.Task, record.Message))
 		if err != nil {
 			return err
 		}

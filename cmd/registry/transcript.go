@@ -3,11 +3,11 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"a2aregistry/wire"
+	"a2aregistry/wire/artifact"
 )
 
 // transcript prints a task as it unfolds: what the agent made on standard
@@ -103,9 +103,7 @@ func describe(part wire.Part) string {
 	case wire.KindText:
 		return part.Text()
 	case wire.KindData:
-		var indented bytes.Buffer
-		_ = json.Indent(&indented, part.Content, "", "  ") // a part holds valid JSON
-		return indented.String()
+		return artifact.Indent(part.Content)
 	case wire.KindURL:
 		return "(link: " + part.URL() + ")"
 	case wire.KindRaw:
