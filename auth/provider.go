@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 )
@@ -35,6 +36,7 @@ type provider struct {
 
 type discovered struct {
 	verifier *oidc.IDTokenVerifier
+	endpoint oauth2.Endpoint
 	at       time.Time
 }
 
@@ -94,7 +96,7 @@ func (p *provider) discover() error {
 		p.config.Log.Warn("cannot discover the identity provider", "issuer", p.config.Issuer, "error", err)
 		return err
 	}
-	p.latest.Store(&discovered{found.Verifier(&oidc.Config{ClientID: p.config.Audience, Now: p.now}), p.now()})
+	p.latest.Store(&discovered{found.Verifier(&oidc.Config{ClientID: p.config.Audience, Now: p.now}), found.Endpoint(), p.now()})
 	return nil
 }
 
