@@ -36,6 +36,7 @@ Secrets are variables only, so that they stay out of process listings:
   REGISTRY_ADMIN_TOKEN      the first admin token; else one is saved in the data folder
   REGISTRY_SECRET           seals stored credentials; else one is saved in the data folder
   REGISTRY_EARLIER_SECRETS  the secrets before it, during a rotation
+  REGISTRY_OIDC_SECRET      the secret of the --oidc-client-id, if it has one
   REGISTRY_EMBEDDING_KEY    the API key of an --embedding URL
   REGISTRY_REVIEW_SECRET    signs what is sent to --review-webhook`,
 		Example: "  registry serve\n  registry serve --listen :8080 --public-url https://agents.example.com --policy policy.yaml",
@@ -65,6 +66,7 @@ func (a *app) completeConfig(flags *pflag.FlagSet, o *server.Config) error {
 	o.AdminToken, o.Secret = a.getenv("REGISTRY_ADMIN_TOKEN"), strings.TrimSpace(a.getenv("REGISTRY_SECRET"))
 	o.EarlierSecrets = strings.Fields(a.getenv("REGISTRY_EARLIER_SECRETS"))
 	o.ReviewWebhookSecret = strings.TrimSpace(a.getenv("REGISTRY_REVIEW_SECRET"))
+	o.Login.ClientSecret = strings.TrimSpace(a.getenv("REGISTRY_OIDC_SECRET"))
 	o.EmbeddingOptions.APIKey = strings.TrimSpace(a.getenv("REGISTRY_EMBEDDING_KEY"))
 	return a.flagsFromEnv(flags)
 }
@@ -113,6 +115,9 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.OIDC.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that holds a caller's groups")
 	flags.StringVar(&o.OIDC.AdminGroup, "oidc-admin-group", "", "the `GROUP` whose members are admins")
 	flags.StringVar(&o.OIDC.AdminClaim, "oidc-admin-claim", "", "the `CLAIM` in which to look for it (default: the groups claim)")
+	flags.StringVar(&o.Login.ClientID, "oidc-client-id", "", "let people sign in to the pages at that provider, as the client with this `ID`")
+	flags.StringSliceVar(&o.Login.Scopes, "oidc-scope", nil, "a further `SCOPE` to ask for then, such as groups (repeatable)")
+	flags.BoolVar(&o.PublicPages, "public-pages", false, "open search and agent pages to anyone, under the policy for the caller (public)")
 
 	flags.Float64Var(&o.Limits.Rate, "rate-limit", api.DefaultRate, "requests per caller per second; 0 is no limit")
 	flags.IntVar(&o.Limits.CallerRequests, "max-caller-requests", api.DefaultCallerRequests, "open requests and streams of one caller")

@@ -82,7 +82,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := t.give(ctx); err != nil || config.Exit {
 		return err
 	}
-	t.invite()
+	link, err := registry.SignInLink(ctx, token)
+	if err != nil {
+		return err
+	}
+	t.invite(link)
 	<-ctx.Done()
 	return nil
 }

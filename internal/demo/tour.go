@@ -126,8 +126,10 @@ func (t *tour) lastTask(ctx context.Context) (taskID, contextID string, err erro
 }
 
 // invite says what to try while the demo stays up.
-func (t *tour) invite() {
-	t.heading("Your turn. In another terminal:")
+func (t *tour) invite(signInLink string) {
+	t.heading("Your turn. In a browser (the link signs you in, once):")
+	t.say("  %s", signInLink)
+	t.heading("Or in another terminal:")
 	t.say("  export REGISTRY_SERVER=%s REGISTRY_TOKEN=%s", t.admin.Server, t.admin.Token)
 	for _, args := range [][]string{
 		{"send", "팀 점심 5명 주문해 주세요"},

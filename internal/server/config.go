@@ -34,6 +34,9 @@ type Config struct {
 	Secret         string
 	EarlierSecrets []string
 	OIDC           auth.OIDCConfig
+	Login          auth.LoginConfig
+	// PublicPages opens search and agent pages to visitors who have not signed in.
+	PublicPages bool
 
 	AllowNetworks        []netip.Prefix
 	AllowWebhookNetworks []netip.Prefix
@@ -73,6 +76,8 @@ func (c *Config) check() error {
 		return errors.New("replicas must share a REGISTRY_SECRET; make one with `openssl rand -hex 32`")
 	case c.TraceURL != "" && !strings.HasPrefix(c.TraceURL, "http://") && !strings.HasPrefix(c.TraceURL, "https://"):
 		return errors.New("--trace-url takes a URL such as http://localhost:4318/v1/traces")
+	case c.Login.ClientID != "" && c.OIDC.Issuer == "":
+		return errors.New("--oidc-client-id needs --oidc-issuer and --oidc-audience")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	}

@@ -34,6 +34,9 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 	s.http = api.New(settings)
 	s.http.Mount(counts.Door(metrics.Sources{Server: s.http, Catalog: s.catalog, Crawler: s.crawler, Index: s.index, Proxy: s.proxy}))
 	s.mountREST()
+	if err := s.mountPages(settings.Auth); err != nil {
+		return err
+	}
 	s.http.Mount(api.Door{Paths: []string{mcp.Path}, Handler: mcp.New(mcp.Config{Catalog: s.catalog, Proxy: s.proxy, Version: s.config.Version, Log: s.log})})
 	return s.mountA2A(ctx)
 }

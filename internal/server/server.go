@@ -13,6 +13,7 @@ import (
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/api"
+	"a2aregistry/api/web"
 	"a2aregistry/auth"
 	"a2aregistry/catalog"
 	"a2aregistry/crawler"
@@ -44,6 +45,7 @@ type Server struct {
 	crawler  *crawler.Crawler
 	proxy    *a2aproxy.Proxy
 	http     *api.Server
+	pages    *web.Site
 
 	// loops run beside the HTTP server. closers run after them, last first.
 	loops   []func(context.Context)
