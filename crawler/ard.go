@@ -111,6 +111,9 @@ func (e entry) kind() Kind {
 	return ""
 }
 
+// IsCardType reports whether a media type is one of the spellings of an agent card's.
+func IsCardType(mediaType string) bool { return entry{Type: text(mediaType)}.kind() == KindCard }
+
 // data returns the document that the entry holds in place of a URL, or nil.
 func (e entry) data() []byte {
 	for _, value := range []jsontext.Value{e.Data, e.Inline} {

@@ -7,6 +7,7 @@ import (
 	"a2aregistry/a2aproxy/binding"
 	"a2aregistry/a2aproxy/proxycard"
 	"a2aregistry/api"
+	"a2aregistry/api/ard"
 	"a2aregistry/api/mcp"
 	"a2aregistry/api/metrics"
 	"a2aregistry/api/rest"
@@ -38,6 +39,7 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 		return err
 	}
 	s.http.Mount(api.Door{Paths: []string{mcp.Path}, Handler: mcp.New(mcp.Config{Catalog: s.catalog, Proxy: s.proxy, Version: s.config.Version, Log: s.log})})
+	s.http.Mount(ard.Doors(ard.Config{Catalog: s.catalog, PublicURL: s.URL, Log: s.log})...)
 	return s.mountA2A(ctx)
 }
 
