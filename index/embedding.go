@@ -44,11 +44,16 @@ func (m *semantic) fill(ctx context.Context, v *view) error {
 	if err := m.recall(ctx, lacking); err != nil {
 		return fmt.Errorf("read stored vectors: %w", err)
 	}
-	// Half of the cores are left to requests. A map's order is random, so a text
-	// that the model refuses holds up different ones at each attempt.
+	// A map's order is random, so a text that the model refuses holds up
+	// different ones at each attempt. In the end it is tried alone.
+	size := embedBatch
+	if m.failure.Load() != nil && len(lacking) <= embedBatch {
+		size = 1
+	}
+	// Half of the cores are left to requests.
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, runtime.GOMAXPROCS(0)/2))
-	for keys := range slices.Chunk(slices.Collect(maps.Keys(lacking)), embedBatch) {
+	for keys := range slices.Chunk(slices.Collect(maps.Keys(lacking)), size) {
 		if ctx.Err() != nil {
 			break
 		}

@@ -122,14 +122,15 @@ func (m *semantic) open(ctx context.Context) error {
 	}
 	m.failure.Store(nil)
 	m.space.Store(sp)
-	m.log.Info("search by meaning is ready", "model", model.ID())
+	m.log.Info("search by meaning is ready", "model", model.ID(), "readsAllScripts", len(sp.unread) == 0)
 	return nil
 }
 
-// embedQuery returns no space if the search has to go by keywords alone.
+// embedQuery returns no space if the search has to go by keywords alone. The
+// first text is the whole request.
 func (m *semantic) embedQuery(ctx context.Context, texts []string) (*space, [][]float32) {
 	sp := m.space.Load()
-	if sp == nil || time.Now().UnixNano() < m.restUntil.Load() {
+	if sp == nil || !sp.reads(texts[0]) || time.Now().UnixNano() < m.restUntil.Load() {
 		return nil, nil
 	}
 	m.searches.Add(1)

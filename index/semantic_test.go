@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -28,6 +29,9 @@ func (m *watchedModel) Embed(ctx context.Context, role embed.Role, texts []strin
 	skills := role == embed.Document && texts[0] != landmarks()[0]
 	if skills && m.failSkills.Load() || role == embed.Query && m.failQueries.Load() {
 		return nil, errors.New("too many requests")
+	}
+	if slices.Contains(texts, "refused") {
+		return nil, errors.New("the text was refused")
 	}
 	if skills {
 		m.skills.Add(int64(len(texts) / 2))
@@ -82,6 +86,21 @@ func TestASkillWithoutItsVectorYetCanBeFoundAndTrusted(t *testing.T) {
 	}
 	model.failSkills.Store(false)
 	await(t, ix, func(s Status) bool { return settled(s) && s.Error == "" })
+}
+
+func TestATextThatTheModelRefusesHoldsUpNoOther(t *testing.T) {
+	model := watch(t, "drizzle", "rain")
+	ix := openRunning(t, Config{LoadModel: func(context.Context) (Model, error) { return model, nil }}, office()[0], specialist("refused", ""))
+	await(t, ix, func(s Status) bool { return s.Semantic == Ready && s.Pending == 1 })
+}
+
+func TestAScriptThatTheModelCannotReadIsSearchedByKeyword(t *testing.T) {
+	inEachMode(t, func(t *testing.T, model Model) {
+		ix := openEmbedded(t, Config{}, model, append(office(), specialist("lunch", "팀의 점심을 주문합니다"))...)
+		expectFirst(t, ix, "점심 주문해줘", "lunch", false)
+		expect(t, ix, Query{Text: "내일 날씨 알려줘"})
+		expectFirst(t, ix, "forecast the rain in 서울", "weather", model != nil)
+	})
 }
 
 func TestASearchFallsBackToKeywordsWhenTheModelFails(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"unicode"
 
 	"github.com/tphakala/simd/f32"
 
@@ -29,6 +30,8 @@ type space struct {
 	centre []float32
 	// gain makes up for the share of a request's vector that the centre takes.
 	gain float32
+	// unread are the scripts in which the model cannot tell texts apart.
+	unread []*unicode.RangeTable
 }
 
 // landmarks are unrelated skills. Their mean stands in for a catalog's, which
@@ -57,7 +60,8 @@ func newSpace(ctx context.Context, model Model) (*space, error) {
 	if spread < leastSpread {
 		return nil, errors.New("the model gives every text the same vector")
 	}
-	return &space{model, centre, float32(1 / math.Sqrt(spread))}, nil
+	sp := &space{Model: model, centre: centre, gain: float32(1 / math.Sqrt(spread))}
+	return sp, sp.findUnread(ctx)
 }
 
 func (sp *space) dimensions() int { return len(sp.centre) }
