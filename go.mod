@@ -2,6 +2,9 @@ module a2aregistry
 
 go 1.26.8
 
+// Some npm packages ship Go files.
+ignore node_modules
+
 require (
 	code.dny.dev/ssrf v0.3.0
 	github.com/a2aproject/a2a-go/v2 v2.7.0
