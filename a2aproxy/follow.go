@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"a2aregistry/a2aproxy/ledger"
+	"a2aregistry/a2aproxy/upstream"
 	"a2aregistry/catalog"
 	"a2aregistry/store"
 	"a2aregistry/wire"
 )
 
-const (
-	// A task that waits this long for its next poll is dropped from memory.
-	unloadAfter = 5 * time.Second
-	// streamTail is how long a finished stream gets to close, which frees its
-	// connection for the next call.
-	streamTail = 100 * time.Millisecond
-)
+// A task that waits this long for its next poll is dropped from memory.
+const unloadAfter = 5 * time.Second
 
 // follower holds a task's lease, and keeps the log up with the agent. It runs
 // one step at a time, and between polls it is a timer and no goroutine.
@@ -43,6 +40,13 @@ type follower struct {
 	// the agent has said that there is none.
 	failing, denied time.Time
 	retryAfter      time.Duration
+	// broken is the error with which the agent ended the message's stream, until
+	// the task next changes.
+	broken *wire.Error
+	// adopted says that the task ran unwatched, and is yet to be looked at.
+	adopted bool
+	// counted says that the task is among its agent's working ones.
+	counted bool
 }
 
 func (p *Proxy) follower(lease *ledger.Lease, stream *agentStream) *follower {
@@ -65,10 +69,27 @@ func (f *follower) start() {
 		f.schedule()
 		return
 	}
+	f.count()
 	go func() {
-		f.consume()
+		if err := f.consume(); upstream.OutcomeOf(err) == upstream.Refused {
+			f.broken, f.changed = told(err), time.Now()
+		}
 		f.schedule()
 	}()
+}
+
+// count keeps the number of the agent's working tasks true.
+func (f *follower) count() {
+	working := !f.done() && !ledger.State(&f.lease.Row).Paused()
+	if working == f.counted {
+		return
+	}
+	tasks := &f.proxy.agents.state(f.lease.Row.AgentID).working
+	if f.counted = working; working {
+		tasks.Add(1)
+	} else {
+		tasks.Add(-1)
+	}
 }
 
 func (f *follower) done() bool { return f.lease.Ended() || f.ctx.Err() != nil }
@@ -76,10 +97,15 @@ func (f *follower) done() bool { return f.lease.Ended() || f.ctx.Err() != nil }
 func (f *follower) schedule() {
 	if f.done() {
 		f.cancel()
+		f.count()
 		return
 	}
+	f.count()
 	state := ledger.State(&f.lease.Row)
 	wait := f.proxy.timing.pollAfter(state, time.Since(f.changed))
+	if f.adopted {
+		wait, f.adopted = min(wait, rand.N(f.proxy.timing.adopted(state))), false
+	}
 	if !f.failing.IsZero() {
 		wait = max(min(wait, f.proxy.timing.pollAfter(state, time.Since(f.failing)+time.Second)), f.retryAfter)
 	}
@@ -109,6 +135,10 @@ func (f *follower) step() {
 	if !f.done() && !f.cannotStream && !ledger.State(&f.lease.Row).Paused() {
 		f.subscribe()
 	}
+	// When an agent's code throws, some SDKs leave the task working for ever.
+	if f.broken != nil && f.counted && !f.done() && time.Since(f.changed) >= f.proxy.timing.broken {
+		f.end(wire.StateFailed, "The agent ended its stream with an error, and the task has not moved since: "+f.broken.Message)
+	}
 }
 
 func (f *follower) missedPoll(err error) {
@@ -135,88 +165,6 @@ func (f *follower) missedPoll(err error) {
 		f.end(wire.StateFailed, "The task cannot be followed, and the agent may still be working on it: "+told(err).Message+".")
 	case now.Sub(f.failing) >= f.proxy.cfg.UnreachableAfter:
 		f.end(wire.StateFailed, fmt.Sprintf("The agent was unreachable for %v: %s.", f.proxy.cfg.UnreachableAfter, told(err).Message))
-	}
-}
-
-func (f *follower) subscribe() {
-	target, agent, err := f.proxy.targetOf(&f.lease.Row)
-	if err != nil || !streams(agent) {
-		return
-	}
-	ctx, cut := context.WithCancel(f.ctx)
-	f.stream, f.missed = pull(f.proxy.cfg.Agents.Subscribe(ctx, target, f.lease.Row.AgentTaskID), cut), true
-	code := wire.CodeOf(f.consume())
-	f.cannotStream = code == wire.MethodNotFound || code == wire.UnsupportedOperation
-}
-
-// consume records the stream's events until it stops, and returns why it did.
-func (f *follower) consume() error {
-	stream := f.stream
-	defer func() {
-		stream.cut()
-		stream.stop()
-		f.stream, f.answeredAt = nil, time.Time{}
-	}()
-	defer context.AfterFunc(f.ctx, stream.cut)()
-	if !f.lease.Ended() {
-		defer f.proxy.cutIfEnded(f.ctx, f.lease.Row, stream)()
-	}
-	for !f.lease.Ended() {
-		event, err := stream.next()
-		if err != nil {
-			return err
-		}
-		if f.missed && event.Status != nil && event.State().Settled() {
-			f.fillGap()
-		}
-		f.absorb(event)
-	}
-	defer time.AfterFunc(streamTail, stream.cut).Stop()
-	_, err := stream.next()
-	return err
-}
-
-// fillGap records the artifacts and history that a stream joined midway has
-// missed, before the status that ends it.
-func (f *follower) fillGap() {
-	task, err := f.proxy.fetch(f.ctx, &f.lease.Row)
-	if err != nil {
-		return
-	}
-	view, err := f.lease.View(f.ctx)
-	if err != nil {
-		return
-	}
-	f.names.inward(&wire.Event{Task: task})
-	entries := changes(&view.Task, task)
-	if n := len(entries); n > 0 && entries[n-1].Event.Status != nil {
-		entries = entries[:n-1]
-	}
-	f.append(entries...)
-	f.missed = false
-}
-
-// cutIfEnded checks now and then that the task of an open stream has not ended
-// without a word, and returns a function that stops the checks.
-func (p *Proxy) cutIfEnded(ctx context.Context, row store.Task, stream *agentStream) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	row.Opening = nil
-	var check func()
-	check = func() {
-		if ctx.Err() != nil {
-			return
-		}
-		task, err := p.fetch(ctx, &row)
-		if err != nil || !task.Status.State.Terminal() {
-			time.AfterFunc(p.timing.silence, check)
-		} else if sleep(ctx, p.timing.forgotten) { // its last events may be on their way
-			stream.cut()
-		}
-	}
-	first := time.AfterFunc(p.timing.silence, check)
-	return func() {
-		first.Stop()
-		cancel()
 	}
 }
 

@@ -1,6 +1,7 @@
 package a2aproxy
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -171,6 +172,42 @@ func TestAQuietStreamWhoseTaskHasEndedIsLeft(t *testing.T) {
 		<-x.request.Context().Done()
 	})
 	r.task(r.alice, a, say("hello"), wire.StateCompleted)
+}
+
+func TestATaskLeftWorkingAfterItsStreamFailedEndsWithTheError(t *testing.T) {
+	r := newRig(t)
+	r.timing.broken = 20 * time.Millisecond
+	a := r.add("echo", "Repeat", streaming())
+	a.intercept(func(x *exchange) bool {
+		switch x.Method {
+		case "SendStreamingMessage":
+			task, _ := a.snapshot(a.accept(x.send.Message))
+			x.result(&wire.Event{Task: task})
+			fmt.Fprintf(x, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"error\":{\"code\":-32603,\"message\":\"division by zero\"}}\n\n", x.ID)
+		case "SubscribeToTask":
+			x.fail(wire.TaskNotFound, "no queue")
+		default:
+			return false
+		}
+		return true
+	})
+	contains(t, r.task(r.alice, a, say("hello"), wire.StateFailed).Status.Message.Text(), "division by zero")
+}
+
+func TestAnAgentsWorkingTasksAreBounded(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
+		paused := r.task(r.alice, a, say("ask"), wire.StateInputRequired)
+		working := &r.agents.state(a.id).working
+		r.working(a)
+		eventually(t, "one task counts", func() bool { return working.Load() == 1 })
+		working.Add(maxWorking - 1)
+		_, err := r.SendMessage(r.alice, a.call(), say("hello"))
+		wantError(t, err, wire.Unavailable, "20000 tasks, which is the limit")
+		r.task(r.alice, a, say("answer", to(paused)), wire.StateCompleted)
+		a.set("2", wire.StateCompleted)
+		eventually(t, "there is room", func() bool { return working.Load() == maxWorking-1 })
+		r.task(r.alice, a, say("hello"), wire.StateCompleted)
+	})
 }
 
 func TestNoTimerCutsALiveStream(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"io"
-	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -59,6 +58,9 @@ func (p *Proxy) prepare(ctx context.Context, o *order, agent *catalog.Agent, tas
 	out.request.Config.ReturnImmediately = !out.streaming && !agent.Settings.Blocking
 
 	state := p.agents.state(agent.ID)
+	if task.Seq == 0 && state.working.Load() >= maxWorking {
+		return nil, notSent{unavailable(10*time.Second, "agent %s is working on %d tasks, which is the limit; nothing was sent", agent.ID, maxWorking)}
+	}
 	if !acquire(ctx, state.sends, p.timing.queue) {
 		return nil, notSent{unavailable(time.Second, "agent %s has not yet answered %d messages, which is the limit; nothing was sent", agent.ID, cap(state.sends))}
 	}
@@ -99,29 +101,6 @@ func (p *Proxy) forward(ctx context.Context, out *outgoing) (first wire.Event, r
 	}
 	out.state.observeSend(time.Since(began), err)
 	return first, rest, err
-}
-
-// agentStream is a stream from an agent, read one event at a time.
-type agentStream struct {
-	pulled func() (wire.Event, error, bool)
-	stop   func()
-	// cut interrupts next, and may be called from any goroutine.
-	cut context.CancelFunc
-}
-
-func pull(events iter.Seq2[wire.Event, error], cut context.CancelFunc) *agentStream {
-	s := &agentStream{cut: cut}
-	s.pulled, s.stop = iter.Pull2(events)
-	return s
-}
-
-// next returns [io.EOF] at the end.
-func (s *agentStream) next() (wire.Event, error) {
-	event, err, ok := s.pulled()
-	if !ok {
-		err = io.EOF
-	}
-	return event, err
 }
 
 func streams(agent *catalog.Agent) bool {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"a2aregistry/a2aproxy/upstream"
@@ -16,6 +17,9 @@ import (
 const (
 	// maxPolls is how many of one agent's tasks are read at a time.
 	maxPolls = 32
+	// maxWorking bounds one agent's working tasks, each of which costs a socket or
+	// polls. It is twice the open streams that one process is sized for.
+	maxWorking = 20_000
 	// recentSends is enough for a 95th percentile, and forgets an incident soon.
 	recentSends = 100
 	// An agent is down after this many failures in a row, as one may be a blip.
@@ -40,6 +44,7 @@ type Health struct {
 	MedianMillis  float64   `json:"medianMillis" doc:"Time to the first reply, over the successes among them."`
 	P95Millis     float64   `json:"p95Millis"`
 	Waiting       int       `json:"waiting" doc:"Messages that now await a first reply."`
+	Working       int64     `json:"working" doc:"Tasks that it is working on, of those that this process follows."`
 	LastAnswerAt  time.Time `json:"lastAnswerAt,omitzero"`
 	LastFailureAt time.Time `json:"lastFailureAt,omitzero" doc:"When it last could not be reached."`
 	LastFailure   string    `json:"lastFailure,omitempty"`
@@ -99,6 +104,7 @@ func (a *agents) down(id string) bool {
 type agentState struct {
 	// Each request under way holds a place in one of these.
 	sends, polls chan struct{}
+	working      atomic.Int64
 
 	mu     sync.Mutex
 	seen   Health
@@ -161,7 +167,7 @@ func (s *agentState) health() Health {
 	recent := slices.Clone(s.recent[:min(health.Messages, recentSends)])
 	s.mu.Unlock()
 
-	health.Waiting = len(s.sends)
+	health.Waiting, health.Working = len(s.sends), s.working.Load()
 	switch {
 	case inARow >= downAfter:
 		health.Status = HealthDown

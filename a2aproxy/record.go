@@ -24,7 +24,7 @@ func (f *follower) append(entries ...ledger.Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	f.changed = time.Now()
+	f.changed, f.broken = time.Now(), nil
 	if f.lease.Append(entries...) == nil && f.lease.Row.Size > maxTaskSize {
 		f.end(wire.StateFailed, fmt.Sprintf("The task grew past the limit of %d MiB. The agent may still be working on it.", maxTaskSize>>20))
 	}

@@ -20,6 +20,8 @@ type timing struct {
 	// stalePause is how long an agent that took an answer may go on showing the
 	// question before it is taken to be asking again.
 	stalePause time.Duration
+	// broken is how long a task may stand still after its stream ended in an error.
+	broken time.Duration
 	// silence is how often a quiet stream is checked for a task that has ended.
 	silence time.Duration
 	// abandoned ends a task that has not changed, so that none is kept for ever.
@@ -37,7 +39,7 @@ func defaultTiming() timing {
 		firstPoll: 2 * time.Millisecond, lastPoll: 15 * time.Second,
 		firstPausedPoll: time.Second, lastPausedPoll: 10 * time.Minute,
 		request: 30 * time.Second, forgotten: 2 * time.Second, stalePause: 5 * time.Second,
-		silence: 5 * time.Minute, abandoned: 90 * 24 * time.Hour,
+		broken: 30 * time.Second, silence: 5 * time.Minute, abandoned: 90 * 24 * time.Hour,
 		queue: time.Second, drain: 5 * time.Second, expiry: time.Minute,
 	}
 }
@@ -54,4 +56,13 @@ func (t *timing) pollAfter(state wire.State, quiet time.Duration) time.Duration 
 	}
 	wait := min(max(quiet/4, least), most)
 	return wait - rand.N(wait/4+1) // tasks that were taken over together spread out
+}
+
+// adopted returns the time over which the first polls of tasks that were taken
+// over are spread. Paused ones are many, and have seldom changed.
+func (t *timing) adopted(state wire.State) time.Duration {
+	if state.Paused() {
+		return t.lastPoll
+	}
+	return t.firstPausedPoll
 }

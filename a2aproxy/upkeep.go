@@ -48,9 +48,7 @@ func (p *Proxy) takeOver(lease *ledger.Lease) {
 	if lease.Row.State == store.TaskSending {
 		f.append(f.unknownOutcome(reasonInterrupted))
 	}
-	if !ledger.State(&lease.Row).Paused() {
-		f.changed = time.Now() // it has run unwatched, so look at once
-	}
+	f.adopted = true
 	f.start()
 }
 

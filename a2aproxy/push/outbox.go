@@ -110,15 +110,15 @@ func (o *Outbox) Prepare(task *store.Task, config wire.PushConfig) (*store.Webho
 		TaskID: task.ID, ID: config.ID, Caller: task.Caller, Host: address.Hostname(),
 		Owner: o.cfg.DB.Node(), Lease: ledger.NewLeaseID(), State: store.WebhookActive,
 	}
-	hook.Sealed = o.cfg.Box.Seal(plain, SealLabel(hook))
+	hook.Sealed = o.cfg.Box.Seal(plain, sealLabel(hook))
 	return hook, nil
 }
 
-// SealLabel ties a webhook's sealed settings to its row.
-func SealLabel(hook *store.Webhook) string { return "webhook " + hook.TaskID + " " + hook.ID }
+// sealLabel ties a webhook's sealed settings to its row.
+func sealLabel(hook *store.Webhook) string { return "webhook " + hook.TaskID + " " + hook.ID }
 
 func (o *Outbox) unseal(hook *store.Webhook) (*wire.PushConfig, error) {
-	plain, err := o.cfg.Box.Open(hook.Sealed, SealLabel(hook))
+	plain, err := o.cfg.Box.Open(hook.Sealed, sealLabel(hook))
 	if err != nil {
 		return nil, fmt.Errorf("unseal a webhook of task %s: %w", hook.TaskID, err)
 	}
