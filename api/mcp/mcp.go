@@ -3,8 +3,11 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 
@@ -12,6 +15,7 @@ import (
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/catalog"
+	"a2aregistry/internal/problem"
 )
 
 // Path is where the tools are served.
@@ -33,7 +37,8 @@ type Config struct {
 
 type door struct {
 	Config
-	tools map[string]tool
+	tools     map[string]tool
+	transport http.Handler
 }
 
 type requestKey struct{}
@@ -46,15 +51,34 @@ func New(config Config) http.Handler {
 		d.tools[t.Name] = t
 	}
 	server := NewServer(config.Version, d.handle)
-	transport := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+	d.transport = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, MaxRequestBodyBytes: maxRequestBytes,
 		// It would refuse a reverse proxy on the same host. A page that rebinds
 		// its name to this address still has no token.
 		DisableLocalhostProtection: true,
 	})
-	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r.Context())))
-	}))
+	return http.NewCrossOriginProtection().Handler(d)
+}
+
+func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1))
+	refusal, told := errors.AsType[*problem.Problem](err)
+	switch {
+	case told:
+		refusal.Write(w)
+	case err != nil:
+		problem.New(http.StatusBadRequest, "the request's body broke off").Write(w)
+	case len(body) > maxRequestBytes:
+		problem.New(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB; pass a large file by its url", maxRequestBytes>>20).Write(w)
+	default:
+		if request := d.readDirect(r, body); request != nil {
+			d.serveDirect(r.Context(), w, r.Header, request)
+			return
+		}
+		r = r.WithContext(context.WithValue(r.Context(), requestKey{}, r.Context()))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		d.transport.ServeHTTP(w, r)
+	}
 }
 
 // NewServer returns a server that lists the registry's tools and hands each call to handle.

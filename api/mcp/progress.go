@@ -60,9 +60,15 @@ func (p *progress) send() {
 	}
 }
 
+// stop returns once nothing more will be sent. It may be called again.
 func (p *progress) stop() {
+	if p == nil {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.timer.Stop()
-	p.timer = nil
+	if p.timer != nil {
+		p.timer.Stop()
+		p.timer = nil
+	}
 }

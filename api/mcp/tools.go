@@ -116,7 +116,7 @@ func (d *door) run(ctx context.Context, t tool, c *call, arguments []byte) *sdk.
 	out, err := t.do(d, ctx, c, arguments)
 	var encoded []byte
 	if err == nil {
-		encoded, err = json.Marshal(out, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		encoded, err = marshal(out)
 	}
 	if err != nil {
 		return Failure(d.explain(ctx, t, err))
@@ -124,6 +124,11 @@ func (d *door) run(ctx context.Context, t tool, c *call, arguments []byte) *sdk.
 	// Many clients show a model only the text, so it says the same.
 	content := append([]sdk.Content{&sdk.TextContent{Text: string(encoded)}}, c.images...)
 	return &sdk.CallToolResult{Content: content, StructuredContent: wire.Raw(encoded)}
+}
+
+// marshal lets through what an agent's JSON may hold.
+func marshal(v any) ([]byte, error) {
+	return json.Marshal(v, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
 // Failure is the result of a call that failed for the given reason.
