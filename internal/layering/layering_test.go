@@ -77,6 +77,9 @@ func TestEachConfinedLibraryHasOneImporter(t *testing.T) {
 		"gorm.io/":                     "store",
 	}
 	for name, imported := range imports(t) {
+		if name == "bench/peer" {
+			continue // It runs the libraries as they come, to compare the registry with.
+		}
 		for _, path := range imported {
 			for library, importer := range importers {
 				if strings.HasPrefix(path, library) && !strings.HasPrefix(name+"/", importer+"/") {

@@ -12,8 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // Process is a program that has been started.
@@ -76,9 +78,17 @@ func (p *Process) Usage() (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
-	stat, statErr := proc.Stat()
+	used, cpuErr := CPUTime(p.ID())
 	status, err := proc.NewStatus()
-	return Usage{CPUSeconds: stat.CPUTime(), Memory: int64(status.VmRSS), PeakMemory: int64(status.VmHWM)}, errors.Join(statErr, err)
+	return Usage{CPUSeconds: used.Seconds(), Memory: int64(status.VmRSS), PeakMemory: int64(status.VmHWM)}, errors.Join(cpuErr, err)
+}
+
+// CPUTime is the user and system time of all the threads of any process.
+func CPUTime(id int) (time.Duration, error) {
+	// This is clock_getcpuclockid(3), which counts nanoseconds where /proc counts ticks.
+	var used unix.Timespec
+	err := unix.ClockGettime(int32(^id<<3|2), &used)
+	return time.Duration(used.Nano()), err
 }
 
 // BuildRegistry compiles the registry into a folder, and returns its path.
