@@ -9,7 +9,7 @@ import (
 
 // DefaultThreshold is the confidence below which delegation sends nothing.
 // It is the highest at which nine in ten right delegations still go ahead.
-const DefaultThreshold = 0.15
+const DefaultThreshold = 0.16
 
 const (
 	// A hit's lead is over the mean score of this many rivals.
@@ -52,7 +52,7 @@ func (e evidence) hybridOdds() float64 {
 }
 
 func (e evidence) keywordOdds() float64 {
-	return -1.87 + 1.88*e.lead + 0.66*e.strength + 1.64*e.name - 3.71*e.stray +
+	return -2 + 1.88*e.lead + 0.66*e.strength + 1.64*e.name - 3.71*e.stray +
 		1.59*e.needLength - 1.67*e.requestLength
 }
 

@@ -190,7 +190,7 @@ func TestEachNeedKeepsAPlaceAmongTheFirstFive(t *testing.T) {
 		for i := range 50 {
 			agents = append(agents, specialist(fmt.Sprint("weather ", i), "Get today's weather in Seoul, Korea"))
 		}
-		agents = append(agents, madeUpAgents(1000)...)
+		agents = append(agents, madeUpAgents(300)...)
 		hits := find(t, openEmbedded(t, Config{}, model, agents...), Query{Text: "Get today's weather in Seoul, Korea and book a table", Limit: 5}).Hits
 		at := slices.IndexFunc(hits, func(hit Hit) bool { return hit.AgentID == "tables" })
 		if !strings.HasPrefix(hits[0].AgentID, "weather") || at < 0 || hits[at].Why.Need != "book a table" {

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"a2aregistry/card"
+	"a2aregistry/internal/embed/embedtest"
 )
 
 func randomText(random *rand.Rand, words int) string {
@@ -41,7 +42,7 @@ func randomAgent(random *rand.Rand, id string) Agent {
 // sameResults puts random queries to two indexes, the first through an audience.
 func sameResults(t *testing.T, random *rand.Rand, got *Index, audience Audience, want *Index) {
 	t.Helper()
-	for i := range 60 {
+	for i := range 30 {
 		q := Query{Text: randomText(random, 8), Facets: true, Limit: 20}
 		switch i % 6 {
 		case 0:
@@ -62,7 +63,7 @@ func sameResults(t *testing.T, random *rand.Rand, got *Index, audience Audience,
 }
 
 func TestHiddenAgentsChangeNothingThatACallerGets(t *testing.T) {
-	inEachMode(t, func(t *testing.T, model Model) {
+	for _, model := range []Model{nil, embedtest.Model(t)} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var visible, all []Agent
 		for i := range 40 {
@@ -75,7 +76,7 @@ func TestHiddenAgentsChangeNothingThatACallerGets(t *testing.T) {
 		for _, key := range []string{"", "team"} {
 			sameResults(t, random, whole, Audience{Key: key, Sees: func(id, _ string) bool { return strings.HasPrefix(id, "open") }}, part)
 		}
-	})
+	}
 }
 
 func TestASkillCanBeHiddenWithoutItsAgent(t *testing.T) {

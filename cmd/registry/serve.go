@@ -49,6 +49,9 @@ Secrets are variables only, so that they stay out of process listings:
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
+			if a.getenv("GOGC") == "" {
+				go paceCollector(command.Context())
+			}
 			registry, err := server.Open(command.Context(), options.Config, listener)
 			if err != nil {
 				return err
