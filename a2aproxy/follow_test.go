@@ -98,7 +98,9 @@ func TestSubscribersShareOneConnectionAndASlowOneHoldsUpNobody(t *testing.T) {
 	slow := listen(func(yield func([]wire.Event, error) bool) {
 		first := true
 		for events, err := range r.subscribe(task.ID, "") {
-			yield(events, err)
+			if !yield(events, err) {
+				return
+			}
 			if first {
 				first = false
 				close(stalled)
@@ -125,7 +127,8 @@ func TestATaskIsFollowedWithNoCallerAcrossARestart(t *testing.T) {
 		a.chunk("1", "a")
 		r.awaitArtifacts(task.ID, "a")
 		var seen string
-		for events := range r.subscribe(task.ID, "") {
+		for events, err := range r.subscribe(task.ID, "") {
+			check(t, err)
 			seen = events[0].ID
 			break
 		}

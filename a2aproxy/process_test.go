@@ -122,7 +122,7 @@ func startChild(t testing.TB, r role) *child {
 
 func (c *child) start() {
 	c.process = exec.Command(os.Args[0])
-	c.process.Env = append(os.Environ(), childVariable+"="+string(orPanic(json.Marshal(c.role))))
+	c.process.Env = append(os.Environ(), childVariable+"="+string(orPanic(json.Marshal(c.role)))) //nolint:staticcheck // the settings that JSON cannot hold are nil
 	c.process.ExtraFiles, c.process.Stderr = []*os.File{c.listener}, os.Stderr
 	c.orders, c.answers = orPanic(c.process.StdinPipe()), orPanic(c.process.StdoutPipe())
 	testkit.Must(c.t, c.process.Start())

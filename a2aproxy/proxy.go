@@ -133,7 +133,8 @@ func (p *Proxy) Drain(ctx context.Context) {
 func (p *Proxy) awaitCalls(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for p.calls.Load() > 0 && sleep(ctx, 10*time.Millisecond) {
+	for p.calls.Load() > 0 && ctx.Err() == nil {
+		sleep(ctx, 10*time.Millisecond)
 	}
 }
 

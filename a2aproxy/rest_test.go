@@ -14,13 +14,12 @@ import (
 	"a2aregistry/wire"
 )
 
-func wantProblem(t *testing.T, err error, status int, words string) *problem.Problem {
+func wantProblem(t *testing.T, err error, status int, words string) {
 	t.Helper()
 	refusal, ok := errors.AsType[*problem.Problem](err)
 	if !ok || refusal.Status != status || !strings.Contains(refusal.Detail, words) {
 		t.Fatalf("got %#v, want a %d that says %q", err, status, words)
 	}
-	return refusal
 }
 
 func TestTheRESTDoorWithAnAgentOnTheGoSDK(t *testing.T) {
@@ -81,7 +80,9 @@ func TestTheRESTDoorWithAnAgentOnTheGoSDK(t *testing.T) {
 		`{"text":"` + job + `","minConfidence":1}`:   {Status: 404, Detail: "below the threshold"},
 		`{"text":"` + job + `","webhook":{"url":1}}`: {Status: 422, Detail: "url"},
 	} {
-		refusal := wantProblem(t, alice.Post(ctx, "/v1/delegate", json.RawMessage(body), nil), want.Status, want.Detail)
+		err := alice.Post(ctx, "/v1/delegate", json.RawMessage(body), nil)
+		wantProblem(t, err, want.Status, want.Detail)
+		refusal, _ := errors.AsType[*problem.Problem](err)
 		if data, _ := json.Marshal(refusal.Data); strings.Contains(body, "minConfidence") && !strings.Contains(string(data), agent.ID) {
 			t.Errorf("the refusal lacks the candidates: %s", data)
 		}

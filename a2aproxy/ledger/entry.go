@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"a2aregistry/store"
@@ -71,7 +72,8 @@ func (e *encoded) add(entry *Entry) int {
 		}
 		buf = pieces[len(pieces)-1]
 	}
-	e.tail = append(buf, separator)
+	buf = append(buf, separator)
+	e.tail = buf
 	added += len(e.tail)
 	e.size += added
 	return added
@@ -93,7 +95,7 @@ func (e *encoded) insert(tx *store.TaskTx, taskID string, seq int64) error {
 	if len(e.pieces) == 0 && len(e.tail) <= maxPiece {
 		return flush(e.tail)
 	}
-	for _, piece := range append(e.pieces[:len(e.pieces):len(e.pieces)], e.tail) {
+	for _, piece := range append(slices.Clip(e.pieces), e.tail) {
 		for len(piece) > 0 {
 			n := min(len(piece), maxPiece-len(small))
 			small, piece = append(small, piece[:n]...), piece[n:]

@@ -207,7 +207,8 @@ func (s *Lease) apply(tx *store.TaskTx) (err error) {
 
 	var opening []byte
 	if c.opening != nil && len(c.opening)+c.text.size <= maxOpening {
-		opening = append(c.opening, c.text.tail...)
+		opening = c.opening // which usually has the room
+		opening = append(opening, c.text.tail...)
 	}
 	if c.held, err = tx.AdvanceTask(s.id, s.token, &c.progress, opening); !c.held || err != nil {
 		return err
