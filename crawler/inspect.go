@@ -22,7 +22,9 @@ type Inspected struct {
 // Inspect fetches the cards and keys of a domain or a card's URL as a crawl
 // would, with no database and no credentials. The cards come in order of URL.
 // If there is none, the error is a [*Failure] or wraps [ErrBadTarget].
-func Inspect(ctx context.Context, guard *outbound.Guard, reach outbound.Reach, typed string) ([]Inspected, error) {
+// All are held in memory, so a server limits those that catalogs list to most;
+// 0 is no limit.
+func Inspect(ctx context.Context, guard *outbound.Guard, reach outbound.Reach, typed string, most int) ([]Inspected, error) {
 	target, err := ParseTarget(typed)
 	if err != nil {
 		return nil, err
@@ -35,6 +37,7 @@ func Inspect(ctx context.Context, guard *outbound.Guard, reach outbound.Reach, t
 		fetcher: &fetcher{client: newClient(guard, &origins{}), journal: newJournal(), userAgent: defaultUserAgent},
 		target:  target,
 		reach:   reach,
+		most:    most,
 		visit: func(seen *sighting) {
 			inspected := Inspected{CardURL: seen.url, Keys: seen.keys}
 			if seen.failure != nil {

@@ -32,6 +32,8 @@ type survey struct {
 	target Target
 	// reach is that of the target's own addresses.
 	reach outbound.Reach
+	// most, if not 0, is how many of the cards that catalogs list are read.
+	most int
 	// find, if set, stands in for keys.Find to add what the registry knows of a card.
 	find func(context.Context, keys.Fetch, keys.Query) (keys.Found, error)
 	// visit is given each card that the target has or lists, from several goroutines.
@@ -73,6 +75,9 @@ func (s *survey) run(ctx context.Context) *Failure {
 	s.wellKnown(KindCatalog, catalogPath, oldCatalogPath, func(r request) *Failure { return list.fetch(ctx, r, 0) })
 	s.unlisted = s.cause
 
+	if s.most > 0 {
+		list.cards = list.cards[:min(len(list.cards), s.most)]
+	}
 	var workers errgroup.Group
 	workers.SetLimit(cardWorkers)
 	for _, listed := range list.cards {

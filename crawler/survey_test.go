@@ -173,11 +173,11 @@ func TestInspectJudgesCardsWithoutADatabase(t *testing.T) {
 	s, guard := newSite(t), loopbackGuard(t, nil)
 	s.publish(2)
 	s.handle("/cards/1.json", http.NotFound)
-	cards := must(Inspect(t.Context(), guard, outbound.Private, s.URL))
+	cards := must(Inspect(t.Context(), guard, outbound.Private, s.URL, 0))
 	if len(cards) != 2 || cards[0].Keys.Verify(cards[0].Raw).Verdict != verify.Verified || cards[1].Err == nil {
 		t.Errorf("got %+v", cards)
 	}
-	_, err := Inspect(t.Context(), guard, outbound.Public, s.URL)
+	_, err := Inspect(t.Context(), guard, outbound.Public, s.URL, 0)
 	if failure, ok := errors.AsType[*Failure](err); !ok || failure.Outcome != "refused" {
 		t.Errorf("with public reach, got %v", err)
 	}

@@ -36,9 +36,9 @@ func Document(raw []byte, set verify.KeySet) (Report, error) {
 
 // Address checks every card of a domain, or the one at a URL, as a crawl would
 // find them. A key set, if given, takes the place of the domain's. There is at
-// least one report unless there is an error.
-func Address(ctx context.Context, guard *outbound.Guard, reach outbound.Reach, typed string, set verify.KeySet) ([]Report, error) {
-	cards, err := crawler.Inspect(ctx, guard, reach, typed)
+// least one report unless there is an error. See [crawler.Inspect] for most.
+func Address(ctx context.Context, guard *outbound.Guard, reach outbound.Reach, typed string, set verify.KeySet, most int) ([]Report, error) {
+	cards, err := crawler.Inspect(ctx, guard, reach, typed, most)
 	if err != nil {
 		return nil, err
 	}

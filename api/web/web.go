@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+	"golang.org/x/sync/semaphore"
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/api"
@@ -45,6 +46,7 @@ type Site struct {
 	config    Config
 	login     *auth.Login
 	origins   *http.CrossOriginProtection
+	checks    *semaphore.Weighted
 	assets    *assets
 	templates templates
 	reference func() reference
@@ -52,7 +54,7 @@ type Site struct {
 
 // New prepares the pages. Mount [Site.Doors] to serve them.
 func New(config Config) (s *Site, err error) {
-	s = &Site{config: config, origins: http.NewCrossOriginProtection()}
+	s = &Site{config: config, origins: http.NewCrossOriginProtection(), checks: semaphore.NewWeighted(maxChecks)}
 	s.reference = sync.OnceValue(func() reference { return referenceOf(config.API) })
 	if err := s.origins.AddTrustedOrigin(config.PublicURL); err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (a *app) inspect(ctx context.Context, target string, o verifyOptions) ([]in
 	guard := outbound.New(outbound.Config{AllowNetworks: o.networks, RootCAs: roots})
 	defer guard.Close()
 	defer a.progress("Fetching cards and keys").stop()
-	return inspect.Address(ctx, guard, outbound.Private, target, set)
+	return inspect.Address(ctx, guard, outbound.Private, target, set, 0)
 }
 
 // namesFile tells a file from an address. A mistyped file name must not be
