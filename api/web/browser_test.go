@@ -68,6 +68,7 @@ func search(b *browser) {
 	testkit.Must(b.t, err)
 	b.see("best match first")
 	b.inspect("search")
+	b.do(chromedp.WaitVisible(chromedp.CSS(".facets[open]")))
 	b.follow(".facets a")
 	b.open(evaluate[string](b, "location.pathname + location.search")) // as whoever it is shared with
 	b.see("Tag:")

@@ -131,7 +131,7 @@ func tone(value any) string {
 func meaning(verdict verify.Verdict) string {
 	switch verdict {
 	case verify.Verified:
-		return "The publisher signed this card with a key of its domain, including an address that calls go to."
+		return "The publisher signed this card with a key of its domain, and the signature covers where calls go."
 	case verify.Partial:
 		return "The publisher signed this card, but not the address that calls go to."
 	case verify.Unsigned:

@@ -70,7 +70,7 @@ func (s *Site) menu(v *visit) []menuItem {
 	if v.SignedIn {
 		add("Try it", "/try", 0)
 		add("Tasks", "/tasks", 0)
-		add("Check a card", "/check", 0)
+		add("Check", "/check", 0)
 		add("API", "/reference", 0)
 	}
 	if v.Caller.IsAdmin() {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"a2aregistry/a2aproxy"
@@ -44,7 +45,7 @@ func timeline(steps []a2aproxy.Step) (lines []step) {
 				lines[last].Chunks++
 				continue
 			}
-			line.Title, line.Chunks, line.artifact = "Result: "+cmp.Or(made.Name, "unnamed"), 1, made.ID
+			line.Title, line.Chunks, line.artifact = strings.TrimSuffix("Result: "+made.Name, ": "), 1, made.ID
 		default:
 			line.Title = "An event of a kind that A2A does not define"
 		}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"regexp"
 	"strings"
@@ -46,6 +48,15 @@ func TestWhatTheDemoSuggestsWorksWhileItStaysUp(t *testing.T) {
 	}
 	if tried == 0 {
 		t.Fatalf("it suggests nothing:\n%s", invitation)
+	}
+	jar, _ := cookiejar.New(nil)
+	page, err := (&http.Client{Jar: jar}).Get(regexp.MustCompile(`\S+/sign-in/link\S+`).FindString(invitation))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer page.Body.Close()
+	if page.StatusCode != http.StatusOK || page.Request.URL.Path != "/" {
+		t.Errorf("the sign-in link led to %s, with %s", page.Request.URL, page.Status)
 	}
 
 	talk := func(answers string, args ...string) outcome {

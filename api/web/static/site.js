@@ -90,9 +90,9 @@ function watch(address) {
 }
 
 enhance(document);
-if (matchMedia("(max-width: 56rem)").matches) {
-  for (const details of document.querySelectorAll("[data-fold]")) details.open = false;
-}
+const narrow = matchMedia("(max-width: 56rem)");
+narrow.onchange = () => document.querySelectorAll("[data-fold]").forEach((details) => (details.open = !narrow.matches));
+narrow.onchange();
 const watched = document.querySelector("[data-watch]");
 if (watched) watch(watched.dataset.watch);
 else if (document.querySelector("[data-poll]")) poll();
