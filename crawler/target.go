@@ -5,14 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/net/idna"
 
 	"a2aregistry/internal/outbound"
 )
@@ -104,20 +100,12 @@ func canonicalURL(base *url.URL, reference string) (*url.URL, error) {
 }
 
 func canonicalHost(u *url.URL) (string, error) {
-	host := u.Hostname()
-	if addr, err := netip.ParseAddr(host); err == nil {
-		host = addr.Unmap().WithZone("").String()
-		if strings.Contains(host, ":") {
-			host = "[" + host + "]"
-		}
-	} else {
-		// Container networks use underscores, which the strict profile refuses.
-		profile := idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.VerifyDNSLength(true))
-		host, err = profile.ToASCII(strings.TrimSuffix(host, "."))
-		host = strings.TrimRight(host, ".") // Other scripts' full stops have become dots.
-		if err != nil || !utf8.ValidString(u.Hostname()) || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" || strings.Trim(host, "0123456789.-") == "" {
-			return "", errors.New("it is not a host name, such as acme.com")
-		}
+	host, ok := outbound.HostName(u.Hostname())
+	if !ok {
+		return "", errors.New("it is not a host name, such as acme.com")
+	}
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
 	}
 	if u.Port() == "" {
 		return host, nil

@@ -118,3 +118,12 @@ func TestCachedClassFollowsTheCallersGroups(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleCanNameEveryHostThatCanBeRegistered(t *testing.T) {
+	for _, host := range []string{"my_agent.corp", "r3---cdn.example"} {
+		p := parse(t, withRule("effect: deny", "domains: "+host))
+		if len(p.rulesAt(at(host))) != 1 {
+			t.Errorf("the rule does not match %s", host)
+		}
+	}
+}

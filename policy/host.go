@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/net/idna"
+	"a2aregistry/internal/outbound"
 )
 
 // host is a name or an address in the one spelling that can be compared.
@@ -36,21 +36,13 @@ func hostOf(address string) host {
 	}
 	h := host{port: 443}
 	// A name that IDNA refuses may still resolve, so a deny rule must see it.
-	h.name, _ = canonicalName(u.Hostname())
+	h.name, _ = outbound.HostName(u.Hostname())
 	if port, err := strconv.Atoi(u.Port()); err == nil {
 		h.port = port
 	} else if u.Scheme == "http" {
 		h.port = 80
 	}
 	return h
-}
-
-func canonicalName(name string) (string, error) {
-	if addr, err := netip.ParseAddr(name); err == nil {
-		return addr.Unmap().String(), nil
-	}
-	ascii, err := idna.Lookup.ToASCII(name)
-	return strings.TrimSuffix(strings.ToLower(ascii), "."), err
 }
 
 func parseHostPattern(text string) (hostPattern, error) {
@@ -69,8 +61,8 @@ func parseHostPattern(text string) (hostPattern, error) {
 	if err != nil || u.Host != text {
 		return hostPattern{}, errNoHost
 	}
-	name, err := canonicalName(u.Hostname())
-	if err != nil || slices.Contains(strings.Split(name, "."), "") {
+	name, ok := outbound.HostName(u.Hostname())
+	if !ok {
 		return hostPattern{}, errNoHost
 	}
 	pattern := hostPattern{host{name: name}, below}

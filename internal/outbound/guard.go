@@ -153,16 +153,6 @@ func (g *Guard) reachOf(addr netip.Addr) Reach {
 	return Private
 }
 
-// Origin returns a URL's scheme, host and port in the one spelling that can be
-// compared: lower case, without a default port.
-func Origin(u *url.URL) string {
-	host := strings.ToLower(u.Host)
-	if port := u.Port(); port == "" || u.Scheme == "https" && port == "443" || u.Scheme == "http" && port == "80" {
-		host = strings.TrimSuffix(host, ":"+port)
-	}
-	return u.Scheme + "://" + host
-}
-
 // LoadRoots returns the system's certificate authorities plus those in the PEM files.
 func LoadRoots(files ...string) (*x509.CertPool, error) {
 	roots, err := x509.SystemCertPool()
