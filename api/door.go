@@ -18,7 +18,7 @@ import (
 //
 // A handler needs no timers and no cap on the body: a read that breaks a limit
 // fails with a [*problem.Problem]. Once it flushes, its reply is a stream, whose
-// context ends when the token is revoked or the server stops. The context's
+// context ends with the token or when the server stops. The context's
 // cause is then a [*problem.Problem] too.
 type Door struct {
 	// Paths are gin patterns, such as /a2a/*rest.

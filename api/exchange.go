@@ -131,7 +131,7 @@ func (e *exchange) becomeStream() {
 	}))
 	if e.session.Standing != nil {
 		e.unwatch = append(e.unwatch, context.AfterFunc(e.session.Standing, func() {
-			e.cancel(problem.New(http.StatusUnauthorized, "the token was revoked"))
+			e.cancel(problem.New(http.StatusUnauthorized, "the token was revoked or has expired"))
 		}))
 	}
 }

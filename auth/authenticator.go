@@ -24,7 +24,8 @@ type Authenticator struct {
 // Session is a caller who has presented a good token.
 type Session struct {
 	Caller Caller
-	// Standing ends when the token is revoked, for work that outlasts the check.
+	// Standing ends when a registry token is revoked or expires, for work that
+	// outlasts the check. A JWT's does not: it may last minutes, and a task hours.
 	Standing context.Context
 }
 

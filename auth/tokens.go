@@ -46,7 +46,7 @@ type Tokens struct {
 	version int64
 }
 
-// heldToken is a token in memory. Its standing ends when it is revoked.
+// heldToken is a token in memory. Its standing ends when it is revoked or expires.
 type heldToken struct {
 	Token
 	standing context.Context
@@ -98,11 +98,19 @@ func (t *Tokens) reload(ctx context.Context) error {
 		if before, known := t.byHash[digest(row.Hash)]; known {
 			before.revoke() // the only change that a token sees
 		}
-		held := &heldToken{Token: tokenOf(row)}
-		held.standing, held.revoke = context.WithCancel(context.Background())
-		t.byHash[digest(row.Hash)], t.version = held, row.Version
+		t.byHash[digest(row.Hash)], t.version = hold(tokenOf(row)), row.Version
 	}
 	return nil
+}
+
+func hold(token Token) *heldToken {
+	held := &heldToken{Token: token}
+	if token.ExpiresAt.IsZero() {
+		held.standing, held.revoke = context.WithCancel(context.Background())
+	} else {
+		held.standing, held.revoke = context.WithDeadline(context.Background(), token.ExpiresAt)
+	}
+	return held
 }
 
 func (t *Tokens) lookup(hash digest) (*heldToken, bool) {

@@ -226,3 +226,17 @@ func BenchmarkAuthenticate(b *testing.B) {
 		}
 	}
 }
+
+func TestExpiryEndsATokensStanding(t *testing.T) {
+	tokens := openTokens(t, storetest.Open(t))
+	made := time.Now()
+	tokens.now = func() time.Time { return made }
+	_, secret := create(t, tokens, Grant{Name: "alice", ExpiresAt: made.Add(50 * time.Millisecond)})
+	session, err := signIn(t, tokens, secret)
+	must(t, err)
+	select {
+	case <-session.Standing.Done():
+	case <-time.After(30 * time.Second):
+		t.Fatal("the token's open streams would outlast it")
+	}
+}
