@@ -209,3 +209,22 @@ func schemaOfParameters(parameters *node) *node {
 	}
 	return schema
 }
+
+// SchemaWarnings asks problems about each distinct schema of the card's skills.
+func (c *Card) SchemaWarnings(problems func(schema []byte) []string) []Warning {
+	var warnings []Warning
+	seen := map[string]bool{"": true}
+	for _, skill := range c.Skills {
+		for i, raw := range [][]byte{skill.InputSchema, skill.OutputSchema} {
+			if seen[string(raw)] {
+				continue
+			}
+			seen[string(raw)] = true
+			fix := "correct the skill's " + [...]string{"input", "output"}[i] + " schema"
+			for _, problem := range problems(raw) {
+				warnings = append(warnings, Warning{Pointer: skill.Pointer, Problem: strings.TrimSuffix(problem, "."), Fix: fix})
+			}
+		}
+	}
+	return warnings
+}

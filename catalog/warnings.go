@@ -24,18 +24,5 @@ func (c *Catalog) warnings(ctx context.Context, agentID string, rev *policy.Revi
 	if err != nil {
 		warnings = []card.Warning{{Problem: err.Error(), Fix: "publish a card that this release can read"}}
 	}
-	for _, skill := range v.Card.Skills {
-		for _, s := range []struct {
-			name string
-			raw  []byte
-		}{{"input", skill.InputSchema}, {"output", skill.OutputSchema}} {
-			if len(s.raw) == 0 {
-				continue
-			}
-			for _, problem := range schema.Warnings(s.raw) {
-				warnings = append(warnings, card.Warning{Pointer: skill.Pointer, Problem: problem, Fix: "correct the skill's " + s.name + " schema"})
-			}
-		}
-	}
-	return warnings, nil
+	return append(warnings, v.Card.SchemaWarnings(schema.Warnings)...), nil
 }

@@ -4,7 +4,6 @@ package inspect
 
 import (
 	"context"
-	"strings"
 
 	"a2aregistry/card"
 	"a2aregistry/crawler"
@@ -63,28 +62,14 @@ func check(raw []byte, judge func() verify.Result) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return Report{Result: judge(), Agent: agent, Warnings: append(warnings, schemaWarnings(agent)...)}, nil
+	return Report{Result: judge(), Agent: agent, Warnings: append(warnings, agent.SchemaWarnings(schemaProblems)...)}, nil
 }
 
-// schemaWarnings checks each distinct schema once, except those that link to
-// other documents, which a check does not fetch.
-func schemaWarnings(agent *card.Card) []card.Warning {
-	var warnings []card.Warning
-	seen := map[string]bool{"": true}
-	for _, skill := range agent.Skills {
-		for i, raw := range [][]byte{skill.InputSchema, skill.OutputSchema} {
-			if seen[string(raw)] || len(schema.Links(raw, anyLocation)) > 0 {
-				continue
-			}
-			seen[string(raw)] = true
-			for _, problem := range schema.Warnings(raw) {
-				warnings = append(warnings, card.Warning{
-					Pointer: skill.Pointer,
-					Problem: strings.TrimSuffix(problem, "."),
-					Fix:     "correct the skill's " + [...]string{"input", "output"}[i] + " schema",
-				})
-			}
-		}
+// schemaProblems passes over a schema that links to other documents, which a
+// check does not fetch.
+func schemaProblems(raw []byte) []string {
+	if len(schema.Links(raw, anyLocation)) > 0 {
+		return nil
 	}
-	return warnings
+	return schema.Warnings(raw)
 }
