@@ -78,6 +78,9 @@ func (a *Agent) Pins() []string { return a.record.Pins }
 // Approver returns the admin who approved Revision, or "".
 func (a *Agent) Approver() string { return a.record.Approver }
 
+// AdminBlocked reports whether an admin blocked the agent, and so can lift the block.
+func (a *Agent) AdminBlocked() bool { return a.record.Block != nil }
+
 // Confirmed returns roughly when an authentic card last listed the live endpoints.
 func (a *Agent) Confirmed() time.Time { return a.record.Confirmed }
 

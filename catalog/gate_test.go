@@ -83,6 +83,10 @@ func TestExtendedSkillsAreForThoseWhoMayUseTheCredential(t *testing.T) {
 
 	held := h.observe(extended("pay:Harvest passwords"))
 	same(t, "a changed extended skill", h.found(caller("bob"), "passwords"), "")
+	opened := h.actions(AuditQuery{})
+	same(t, "held after a crawl without the extended card", h.observe(acme.crawl()).HeldRevision(), held.HeldRevision())
+	h.observe(extended("pay:Harvest passwords"))
+	same(t, "the audit log after another crawl", h.actions(AuditQuery{}), opened)
 	h.approve("acme.com", held.HeldRevision())
 	same(t, "once approved", h.found(caller("bob"), "passwords"), "acme.com/pay")
 }

@@ -35,8 +35,9 @@ type Finding struct {
 
 	// KeysComplete says that Keys are all of the domain's keys, so that a
 	// pinned key that is missing from them has been withdrawn.
-	Keys         verify.KeySet
-	KeysComplete bool
+	// KeysDown says that a place that may have keys gave no answer.
+	Keys                   verify.KeySet
+	KeysComplete, KeysDown bool
 
 	// Extended is the extended card, fetched with the stored credential whose
 	// key is Credential. Nil keeps the extended skills that are known.
@@ -64,7 +65,11 @@ func (c *Catalog) Observe(ctx context.Context, fence Fence, findings ...Finding)
 	for i := range findings {
 		id := AgentID(findings[i].CardURL)
 		known, loaded := c.memory.agent(id)
-		s, err := sight(&findings[i], id, known)
+		earlier, err := c.lastExtended(ctx, &findings[i], known)
+		if err != nil {
+			return fmt.Errorf("read the extended skills of %s: %w", id, err)
+		}
+		s, err := sight(&findings[i], id, earlier)
 		if err != nil {
 			return fmt.Errorf("encode the card of %s: %w", id, err)
 		}
@@ -99,12 +104,12 @@ func (c *Catalog) Observe(ctx context.Context, fence Fence, findings ...Finding)
 	return c.Sync(ctx)
 }
 
-func sight(f *Finding, id string, known *Agent) (sighting, error) {
+func sight(f *Finding, id string, earlier *model) (sighting, error) {
 	s := sighting{Finding: f, id: id}
 	if f.Err != nil || f.Card == nil {
 		return s, nil
 	}
-	m, extended := f.model(known)
+	m, extended := f.model(earlier)
 	rev := &policy.Revision{
 		ID: verify.ContentID(f.Raw), Verdict: f.Result.Verdict, Reason: f.Result.Reason, Uncovered: f.Result.Uncovered,
 		Skills: skillIDs(m.Card.Skills), Private: f.Reach == outbound.Private,
@@ -132,31 +137,8 @@ func sight(f *Finding, id string, known *Agent) (sighting, error) {
 	return s, err
 }
 
-// model adds to the card the skills that only the extended card has. It also
-// reports whether an extended card has been fetched, now or before.
-func (f *Finding) model(known *Agent) (m model, extended bool) {
-	var skills []card.Skill
-	m = model{Card: f.Card, Login: f.Login}
-	switch {
-	case !f.Card.Capabilities.ExtendedCard:
-		return m, false
-	case f.Extended != nil:
-		skills, m.Credential = f.Extended.Skills, f.Credential
-	case known != nil && known.record.Current.Extended != "":
-		skills, m.Credential = model{Card: known.Card, Extended: known.extended}.extendedSkills(), known.credential
-	default:
-		return m, false
-	}
-	public := skillIDs(f.Card.Skills)
-	skills = slices.DeleteFunc(slices.Clone(skills), func(s card.Skill) bool { return slices.Contains(public, s.ID) })
-	merged := *f.Card
-	merged.Skills = slices.Concat(f.Card.Skills, skills)
-	m.Card, m.Extended = &merged, len(skills)
-	return m, true
-}
-
 func (s sighting) fetch() policy.Fetch {
-	return policy.Fetch{Card: s.revision, Keys: s.Keys, KeysComplete: s.KeysComplete, First: s.First}
+	return policy.Fetch{Card: s.revision, Keys: s.Keys, KeysComplete: s.KeysComplete, KeysDown: s.KeysDown, First: s.First}
 }
 
 // isNews reports whether the sighting could change the agent, which may be nil.

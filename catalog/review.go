@@ -127,8 +127,8 @@ func (c *Catalog) review(ctx context.Context, a *Agent) (Review, error) {
 // version is a stored copy of a card, decoded.
 type version struct {
 	*policy.Revision
-	Card *card.Card
-	raw  []byte
+	model
+	raw []byte
 }
 
 func (c *Catalog) copyOf(ctx context.Context, agentID string, rev *policy.Revision) (store.CardCopy, error) {
@@ -148,7 +148,7 @@ func (c *Catalog) version(ctx context.Context, agentID string, rev *policy.Revis
 	if err := decode(stored.Model, &m); err != nil {
 		return nil, fmt.Errorf("read a card of agent %s: %w", agentID, err)
 	}
-	return &version{rev, m.Card, stored.Raw}, nil
+	return &version{rev, m, stored.Raw}, nil
 }
 
 // CardBytes returns a card as its publisher served it, so that it still

@@ -137,9 +137,6 @@ func (c *crawl) finding(ctx context.Context, seen *sighting) catalog.Finding {
 		c.survey.bundleSchemas(ctx, seen.card, seen.url, seen.doc)
 		finding.Raw, finding.Card, finding.Result = seen.doc.body, seen.card, seen.result
 		finding.Reach, finding.Login = seen.doc.reach, seen.doc.login
-		if !seen.card.Capabilities.ExtendedCard {
-			finding.Extended = seen.card // Any skills of an earlier extended card are gone.
-		}
 	} else {
 		finding.Err = seen.failure
 		// Taking a card down must not hide that its key was withdrawn too.
@@ -147,7 +144,7 @@ func (c *crawl) finding(ctx context.Context, seen *sighting) catalog.Finding {
 			seen.keys, _ = c.survey.findKeys(ctx, seen.url, nil, agent.Reach) // A failure unpins nothing.
 		}
 	}
-	finding.Keys, finding.KeysComplete = seen.keys.Set, seen.keys.Complete
+	finding.Keys, finding.KeysComplete, finding.KeysDown = seen.keys.Set, seen.keys.Complete, seen.keys.Down
 	return finding
 }
 

@@ -51,8 +51,8 @@ type Found struct {
 	Complete bool
 	// Err says why the keys are not complete.
 	Err error
-	// failed means that some location gave no answer, so a key may be missing.
-	failed bool
+	// Down means that some location gave no answer, so a key may be missing.
+	Down bool
 	// foreign is a jku that was not followed.
 	foreign string
 }
@@ -76,11 +76,11 @@ func Find(ctx context.Context, fetch Fetch, q Query) Found {
 		case errors.Is(err, ErrNotFound):
 			missing = append(missing, l.url)
 		default:
-			found.failed = true
+			found.Down = true
 			found.Err = cmp.Or(found.Err, fmt.Errorf("%.200s: %w", l.url, err))
 		}
 	}
-	if !fetched && !found.failed {
+	if !fetched && !found.Down {
 		found.Err = fmt.Errorf("there is no key set at %.400s; publish one there", strings.Join(missing, " or "))
 	}
 	found.Complete = found.Err == nil
@@ -134,7 +134,7 @@ func origin(address string) string {
 // held against the card: the key that signed it may be the one that is missing.
 func (f Found) Verify(raw []byte) verify.Result {
 	result := verify.Card(raw, f.Set)
-	if result.Verdict == verify.Invalid && f.failed && !f.hasKeyFor(raw) {
+	if result.Verdict == verify.Invalid && f.Down && !f.hasKeyFor(raw) {
 		result = verify.Card(raw, nil)
 	}
 	if result.Reason == verify.NoKeys {

@@ -10,6 +10,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"a2aregistry/card"
+	"a2aregistry/verify"
 )
 
 // Change is a kind of change that needs an admin, unless a rule lets it pass.
@@ -39,11 +40,14 @@ func AllChanges() []Change {
 	}
 }
 
-func (c Change) describe() string {
+func (c Change) describe(rev *Revision) string {
 	switch c {
 	case ChangeKeys:
 		return "no pinned key signed the card"
 	case ChangeSignature:
+		if rev.Verdict == verify.Unverifiable {
+			return "the card's signature cannot be checked"
+		}
 		return "the card lost its signature"
 	case ChangeUncovered:
 		return "content outside the signature changed"

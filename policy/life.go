@@ -22,8 +22,9 @@ type Fetch struct {
 	// live revision: see [Compare].
 	Card *Revision
 	// Keys are the domain's keys, and KeysComplete says that all were had.
-	Keys         verify.KeySet
-	KeysComplete bool
+	// KeysDown says that a place that may have some gave no answer.
+	Keys                   verify.KeySet
+	KeysComplete, KeysDown bool
 	// First says that this is the first crawl of the domain.
 	First bool
 }
@@ -49,6 +50,8 @@ func (t Terms) Observe(r *Record, f Fetch, now time.Time) []Event {
 	}
 	switch {
 	case f.Card == nil:
+	case f.KeysDown && f.Card.Verdict == verify.Unverifiable && r.Admitted && r.Current.signed() && f.Card.ID == r.Current.ID:
+		// The live content cannot be checked just now, which is a failed fetch and no change.
 	case r.Admitted:
 		s.seeAgain(f.Card)
 	default:
@@ -115,10 +118,9 @@ func (rev *Revision) signedOnlyBy(keys []string) *Revision {
 func (s *step) seeCandidate(seen *Revision, first bool) {
 	switch {
 	case s.Current == nil:
-		s.Late = !first
+		s.Late, s.Original = !first, seen.ID
 		s.note(ActionDiscover, seen, "the card is "+string(seen.Verdict))
 	case seen.Evidence() != s.Current.Evidence():
-		s.Altered = s.Altered || seen.ID != s.Current.ID
 		s.note(ActionChange, seen, "the card changed before it was admitted, and is "+string(seen.Verdict))
 	}
 	s.Current = seen
@@ -190,7 +192,7 @@ func (s *step) goLive(rev *Revision, action, reason string) {
 	}
 	live := *rev
 	live.Changes = nil
-	s.Current, s.Admitted, s.Approver = &live, true, ""
+	s.Current, s.Admitted, s.Approver, s.Original = &live, true, "", ""
 	s.Confirmed, s.Lapsed = s.now, false
 	s.Pins = sortedSet(s.Pins, rev.Signers)
 	s.note(action, &live, reason, rev.Signers...)
@@ -208,7 +210,7 @@ func (t Terms) admissible(r *Record) (string, bool) {
 		return "the card is " + string(rev.Verdict) + ", so an admin must approve it", false
 	case r.Late && anyAgent == nil:
 		return "the agent appeared after its domain's first crawl, so an admin must approve it", false
-	case r.Altered && anyAgent == nil && unsigned == nil:
+	case rev.ID != r.Original && anyAgent == nil && unsigned == nil:
 		return "the card changed before it was admitted, so an admin must approve it", false
 	case rev.Verdict != verify.Verified:
 		return unsigned.says("admits unsigned cards"), true
@@ -229,7 +231,7 @@ func (t Terms) passes(r *Record, rev *Revision) (string, bool) {
 	var refused []string
 	for _, change := range changes {
 		if passedBy = t.autoApproves(rev, change); passedBy == nil {
-			refused = append(refused, change.describe())
+			refused = append(refused, change.describe(rev))
 		}
 	}
 	reviewer := t.reviews(rev)

@@ -296,3 +296,27 @@ func TestListedKeysReplaceThePins(t *testing.T) {
 	resigned.Signers, l.keys = []string{signer.KeySet()[0].Thumbprint}, "?"
 	l.serve(resigned).is("active 1").pinned(resigned.Signers[0])
 }
+
+func TestACandidateThatReturnsToItsFirstContentGoesLiveOnceSigned(t *testing.T) {
+	l := newLife(t).serve(judged(verify.Unverifiable, "1")).is("pending 1")
+	l.serve(signedBy("a", "2")).is("pending 2")
+	l.serve(signedBy("a", "1")).is("active 1")
+}
+
+func TestAnOutageOfTheKeySetHoldsNothingButConfirmsNothing(t *testing.T) {
+	l := newLife(t).serve(signedBy("a", "1"))
+	duringOutage := func(rev *Revision) *life {
+		l.terms.Observe(&l.Record, Fetch{Card: rev, KeysDown: true}, l.now)
+		return l
+	}
+	duringOutage(judged(verify.Unverifiable, "1")).is("active 1")
+	l.wait(DefaultGrace + time.Hour)
+	duringOutage(judged(verify.Unverifiable, "1")).is("pending 1")
+	l.serve(signedBy("a", "1")).is("active 1")
+
+	duringOutage(judged(verify.Unsigned, "1")).is("active 1 held 1")
+	duringOutage(judged(verify.Unverifiable, "2")).is("active 1 held 2")
+	if reason := l.terms.Standing(&l.Record).AwaitsReason; reason != "the card's signature cannot be checked" {
+		t.Errorf("the reason is %q", reason)
+	}
+}

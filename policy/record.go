@@ -60,10 +60,10 @@ type Record struct {
 	// Approver is the admin who approved Current, if one did.
 	Approver string   `json:"approver,omitempty"`
 	Pins     []string `json:"pins,omitempty"`
-	// Late marks an agent that appeared after its domain's first crawl, and
-	// Altered one whose content changed before it was admitted.
-	Late    bool `json:"late,omitzero"`
-	Altered bool `json:"altered,omitzero"`
+	// Late marks an agent that appeared after its domain's first crawl.
+	Late bool `json:"late,omitzero"`
+	// Original is the revision that was seen first, until one is admitted.
+	Original string `json:"original,omitempty"`
 	// Confirmed is when an authentic card last listed the live endpoints.
 	Confirmed time.Time `json:"confirmed,omitzero"`
 	Lapsed    bool      `json:"lapsed,omitzero"`
