@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -96,6 +97,8 @@ func (u user) skillsShown(agentIDs []string) map[string][]string {
 			}
 		}
 	}
+	maps.Copy(shown, u.skillsOverARD())
+	maps.Copy(shown, u.skillsOverMCP(agentIDs))
 	for _, entries := range shown {
 		slices.Sort(entries)
 	}

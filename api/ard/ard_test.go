@@ -29,7 +29,7 @@ func (c caller) send(path, body string, header ...string) (*http.Response, gjson
 	}
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(body))
 	testkit.Must(c.t, err)
-	header = append(header, "Authorization", "Bearer "+c.token, "Content-Type", "application/json")
+	header = append(header, "Authorization", "Bearer "+c.token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}

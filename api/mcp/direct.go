@@ -92,7 +92,7 @@ func (d *door) serveDirect(ctx context.Context, w http.ResponseWriter, header ht
 				stream = sse.New(w, sse.DefaultHeartbeat)
 			}
 			send(encode(envelope{Method: "notifications/progress", Params: map[string]any{"progressToken": token, "progress": step, "message": message}}))
-		}, progressInterval)
+		})
 	}
 	defer func() {
 		if c.progress.stop(); stream != nil {

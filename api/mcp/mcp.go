@@ -105,7 +105,7 @@ func (d *door) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.C
 		c.progress = startProgress(func(step int, message string) {
 			// It fails only when the client has gone, which ends the call too.
 			_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(step), Message: message})
-		}, progressInterval)
+		})
 		defer c.progress.stop()
 	}
 	// The SDK's context outlives the request, and a wait should not.

@@ -15,8 +15,7 @@ const progressInterval = 10 * time.Second
 // progress tells a client of each change of status, and repeats the last one
 // after a silence. A nil one tells nobody.
 type progress struct {
-	notify   func(step int, message string)
-	interval time.Duration
+	notify func(step int, message string)
 
 	mu      sync.Mutex
 	timer   *time.Timer // nil once stopped
@@ -24,11 +23,11 @@ type progress struct {
 	message string
 }
 
-func startProgress(notify func(step int, message string), interval time.Duration) *progress {
-	p := &progress{notify: notify, interval: interval, message: "Waiting for the agent."}
+func startProgress(notify func(step int, message string)) *progress {
+	p := &progress{notify: notify, message: "Waiting for the agent."}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.timer = time.AfterFunc(interval, func() {
+	p.timer = time.AfterFunc(progressInterval, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.send()
@@ -56,7 +55,7 @@ func (p *progress) send() {
 	if p.timer != nil {
 		p.step++
 		p.notify(p.step, p.message)
-		p.timer.Reset(p.interval)
+		p.timer.Reset(progressInterval)
 	}
 }
 

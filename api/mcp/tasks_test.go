@@ -1,9 +1,12 @@
 package mcp_test
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,7 +18,7 @@ import (
 func TestDelegateFindsTheAgentAndReturnsItsOutput(t *testing.T) {
 	r := newRig(t)
 	done := r.call("delegate", args{
-		"text": invoices, "data": json.RawMessage(`{"id":9007199254740993}`),
+		"text": invoices, "data": args{"id": 1},
 		"files": []args{{"filename": "march.csv", "mediaType": "text/plain", "text": "a,b\n"}},
 	})
 	want(t, done, "state", "completed", "agent", r.agent, "next", "", "untrusted.skill", "main",
@@ -117,5 +120,46 @@ func TestBadArgumentsAreExplainedAndNothingIsSent(t *testing.T) {
 	r.refused("search_agents", args{"query": strings.Repeat("a", 5000)}, "over the limit")
 	if sent := r.publisher.Received(); len(sent) > 0 {
 		t.Errorf("the agent got %v", sent)
+	}
+}
+
+// mirror makes the agent one that answers with a bare message of the parts that
+// it was sent, byte for byte. It returns the count of its messages.
+func (r *rig) mirror() *atomic.Int64 {
+	var calls atomic.Int64
+	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		calls.Add(1)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"message":{"messageId":"m","role":"ROLE_AGENT","parts":%s}}}`,
+			gjson.GetBytes(body, "id").Raw, gjson.GetBytes(body, "params.message.parts").Raw)
+	}))
+	r.t.Cleanup(agent.Close)
+	p := testkit.NewPublisher(r.t, "Mirror", "Repeat a message")
+	p.Card.SupportedInterfaces[0].URL, p.Card.Capabilities.Streaming = agent.URL, false
+	p.Publish(r.t)
+	r.agent = r.registry.Add(r.t, p.URL).ID
+	return &calls
+}
+
+func TestLargeIntegersPassUnchangedBothWays(t *testing.T) {
+	r := newRig(t)
+	r.mirror()
+	const data = `{"id":9007199254740993}`
+	for _, accept := range []string{acceptBoth, "*/*"} {
+		_, messages := r.post(toolCall("delegate", `{"agent":"`+r.agent+`","data":`+data+`}`, ""), "Accept", accept)
+		want(t, gjson.Get(messages[0], "result.structuredContent"), "state", "replied", "untrusted.output.0.data", data)
+	}
+}
+
+func TestRestOfALongBareMessageIsReadWithoutAskingTheAgentAgain(t *testing.T) {
+	r := newRig(t)
+	calls := r.mirror()
+	call := args{"agent": r.agent, "text": strings.Repeat("a", 20_000) + "z"}
+	first := r.call("delegate", call)
+	call["messageId"], call["offset"] = strings.Split(first.Get("next").Str, `"`)[1], first.Get("nextOffset").Int()
+	const text = "untrusted.output.0.text"
+	if whole := first.Get(text).Str + r.call("delegate", call).Get(text).Str; whole != call["text"] || calls.Load() != 1 {
+		t.Errorf("read %d bytes, and the agent was asked %d times", len(whole), calls.Load())
 	}
 }
