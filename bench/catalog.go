@@ -6,6 +6,7 @@ import (
 	"context"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -79,7 +80,7 @@ func (l *lab) withCatalog(skills int, flags ...string) *registry {
 	}
 	r := l.shelf[skills].registry
 	r.data, r.flags = l.folder(), flags
-	check(os.CopyFS(r.data, os.DirFS(l.shelf[skills].data)))
+	run(exec.Command("cp", "-a", l.shelf[skills].data+"/.", r.data)) // os.CopyFS would not keep the files private
 	r.start()
 	r.caughtUp()
 	r.settle()

@@ -47,7 +47,7 @@ func fullSizes() sizes {
 
 func quickSizes() sizes {
 	return sizes{
-		rounds: 2, sends: 400, searches: 40, probes: 2,
+		rounds: 2, sends: 400, searches: 40, probes: 1,
 		tasks: 5000, events: 200, streams: 100, part: 1_000_000,
 		fewSkills: 300, manySkills: 1000, domains: 50,
 		idle: 200 * time.Millisecond,
@@ -79,6 +79,7 @@ func groups() []group {
 		{"restart", (*lab).compareRestart},
 		{"verify", (*lab).compareVerify},
 		{"crawl", (*lab).compareCrawl},
+		{"sweep", (*lab).sweep},
 	}
 }
 

@@ -117,7 +117,7 @@ func (r *report) print(w io.Writer) {
 		rows = append(rows, line.cells())
 	}
 	printTable(w, []string{"Work", "Registry", "p99", "Beside", "Its figure", "p99", "Ratio", "Target", "Result"}, rows)
-	printTable(w, []string{"Command, endpoint, tool or page", "Small", "p99", "Large", "p99", "Ratio", "Result"}, r.sweep)
+	printTable(w, []string{"Command, endpoint, tool or page", "Small", "Large", "Its slowest", "Ratio", "Result"}, r.sweep)
 	for _, note := range r.notes {
 		fmt.Fprintln(w, "-", note)
 	}

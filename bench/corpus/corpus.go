@@ -86,11 +86,12 @@ func (w *Writer) Request() string {
 
 // Skill is a card's skill, as A2A spells it.
 type Skill struct {
-	ID          string          `json:"id"`
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	Tags        []string        `json:"tags"`
-	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
+	ID           string          `json:"id"`
+	Name         string          `json:"name"`
+	Description  string          `json:"description"`
+	Tags         []string        `json:"tags"`
+	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // Text is all that there is to search in a skill.
@@ -98,7 +99,7 @@ func (s Skill) Text() string {
 	return s.Name + " " + s.Description + " " + strings.Join(s.Tags, " ")
 }
 
-// Skills returns the skills of one agent. One in four has an input schema.
+// Skills returns the skills of one agent. One in four has schemas.
 func Skills(seed uint64, agent, count int) []Skill {
 	w, skills := New(seed, uint64(agent)), make([]Skill, count)
 	for i := range skills {
@@ -110,10 +111,14 @@ func Skills(seed uint64, agent, count int) []Skill {
 			Description: w.prose(8 + w.random.IntN(25)), Tags: w.terms(1 + w.random.IntN(4)),
 		}
 		if i%4 == 0 {
-			skills[i].InputSchema = fmt.Appendf(nil, `{"type":"object","required":[%[1]q],"properties":{%[1]q:{"type":"string"},"count":{"type":"integer"}}}`, w.term())
+			skills[i].InputSchema, skills[i].OutputSchema = w.schema(), w.schema()
 		}
 	}
 	return skills
+}
+
+func (w *Writer) schema() []byte {
+	return fmt.Appendf(nil, `{"type":"object","required":[%[1]q],"properties":{%[1]q:{"type":"string"},"count":{"type":"integer"}}}`, w.term())
 }
 
 // CommonWord returns a word that many texts, tags and schemas have.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,18 +16,22 @@ import (
 )
 
 // agent costs as little as an agent can, which leaves the proxies' own work. It
-// has a card that offers streaming at /streaming/card.json, and one that does
-// not at /plain/card.json.
+// has a card at /NAME/card.json for any name. That of "streaming" offers streams,
+// and those whose names begin with "unsigned" are so.
 func agent(s settings) http.Handler {
 	mux, signer := http.NewServeMux(), must(verify.GenerateSigner())
 	mux.Handle("GET "+keys.WellKnownPath, document(signer.KeySet().JSON()))
 	describe := func(w http.ResponseWriter, r *http.Request) {
 		kind := r.PathValue("kind")
 		card := corpus.Card(kind, "http://"+r.Host+"/rpc", kind == "streaming", corpus.Skills(s.seed, 0, 1))
-		document(must(signer.Sign(card, ""))).ServeHTTP(w, r)
+		if !strings.HasPrefix(kind, "unsigned") {
+			card = must(signer.Sign(card, ""))
+		}
+		document(card).ServeHTTP(w, r)
 	}
 	mux.HandleFunc("GET /{kind}/card.json", describe)
 	mux.HandleFunc("GET /{kind}/.well-known/agent-card.json", describe) // where LiteLLM looks
+	mux.HandleFunc("POST /hook", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("POST /", answer)
 	return mux
 }
@@ -51,7 +56,8 @@ func answer(w http.ResponseWriter, r *http.Request) {
 	case method == "SendMessage" && text == "pause":
 		fmt.Fprintf(w, `%s{"task":%s}}`, opening, task(uuid.NewString(), "TASK_STATE_INPUT_REQUIRED"))
 	case method == "SendMessage":
-		fmt.Fprintf(w, `%s{"task":%s}}`, opening, task(uuid.NewString(), "TASK_STATE_COMPLETED"))
+		id := cmp.Or(gjson.GetBytes(body, "params.message.taskId").Str, uuid.NewString())
+		fmt.Fprintf(w, `%s{"task":%s}}`, opening, task(id, "TASK_STATE_COMPLETED"))
 	case method == "GetTask":
 		fmt.Fprintf(w, `%s%s}`, opening, task(gjson.GetBytes(body, "params.id").Str, "TASK_STATE_INPUT_REQUIRED"))
 	case method == "CancelTask":
