@@ -1,0 +1,1 @@
+"""A client and an agent on a2a-sdk 1.x."""
