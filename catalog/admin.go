@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"a2aregistry/policy"
@@ -11,6 +10,7 @@ import (
 
 // change makes an admin's change to one agent, and returns the agent after it.
 func (c *Catalog) change(ctx context.Context, admin, id string, apply func(*transaction, *draft) ([]policy.Event, error)) (*Agent, error) {
+	before, _ := c.memory.agent(id)
 	err := c.write(ctx, nil, []string{id}, func(tx *transaction) error {
 		d := tx.drafts[id]
 		if !d.exists() {
@@ -29,6 +29,9 @@ func (c *Catalog) change(ctx context.Context, admin, id string, apply func(*tran
 	}
 	if err != nil {
 		return nil, err
+	}
+	if before != nil {
+		c.requestCrawls(context.WithoutCancel(ctx), before)
 	}
 	return c.known(id)
 }
@@ -93,40 +96,6 @@ func (c *Catalog) RemoveDomain(ctx context.Context, fence Fence, admin, domainID
 	})
 	if err != nil {
 		return err
-	}
-	return c.Sync(ctx)
-}
-
-// Sweep stores and audits what time and the policy have done to agents: grace
-// periods that ran out, revisions that a rule now admits, and states that a
-// new policy changed. [Catalog.Run] calls it.
-func (c *Catalog) Sweep(ctx context.Context) error {
-	if err := c.syncMemory(ctx); err != nil {
-		return err
-	}
-	all, loaded := c.memory.all()
-	now := c.now()
-	var due []string
-	for _, a := range all {
-		record := a.record
-		events := loaded.Terms(a.source()).Settle(&record, now)
-		if len(events) > 0 || record.Lapsed != a.record.Lapsed || record.Current != a.record.Current ||
-			record.Held != a.record.Held || summarize(a.standing) != a.audited {
-			due = append(due, a.ID)
-		}
-	}
-	for ids := range slices.Chunk(due, writeBatch) {
-		err := c.write(ctx, nil, ids, func(tx *transaction) error {
-			for _, d := range tx.order {
-				if d.exists() {
-					d.note(store.ActorRegistry, tx.terms(d).Settle(&d.record, tx.now)...)
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
 	}
 	return c.Sync(ctx)
 }

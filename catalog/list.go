@@ -167,6 +167,12 @@ func (c *Catalog) Totals() (agents, skills int) {
 	return c.memory.activeAgents, c.memory.activeSkills
 }
 
+// AtURL returns the agent of a card URL, in any state, or nil.
+func (c *Catalog) AtURL(cardURL string) *Agent {
+	a, _ := c.memory.agent(AgentID(cardURL))
+	return a
+}
+
 // InDomain returns a registered domain's agents, in any state, by id.
 func (c *Catalog) InDomain(domainID string) []*Agent {
 	c.memory.mu.RLock()

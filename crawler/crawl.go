@@ -54,11 +54,8 @@ func (c *Crawler) crawl(ctx context.Context, domain store.Domain) error {
 	if err != nil {
 		return err
 	}
-	// Another replica may have made the last crawl.
-	if c.config.DB.Shared() && domain.CrawledAt != 0 {
-		if err := c.config.Catalog.Sync(ctx); err != nil {
-			return err
-		}
+	if err := c.catchUp(ctx, domain); err != nil {
+		return err
 	}
 	download := now.Time().Sub(domain.DownloadedAt.Time()) >= downloadEvery
 	if download {
@@ -88,6 +85,20 @@ func (c *Crawler) crawl(ctx context.Context, domain store.Domain) error {
 		cr.extend(ctx, fetching)
 	}
 	return cr.finish(ctx, failure)
+}
+
+// catchUp learns what another replica has done: the last crawl, or the change
+// of policy or credential that asked for this one.
+func (c *Crawler) catchUp(ctx context.Context, domain store.Domain) error {
+	if !c.config.DB.Shared() || domain.CrawledAt == 0 {
+		return nil
+	}
+	if c.config.Vault != nil && domain.Requested > domain.Served {
+		if err := c.config.Vault.Sync(ctx); err != nil {
+			return err
+		}
+	}
+	return c.config.Catalog.Sync(ctx)
 }
 
 // site is the name by which the catalog and the policy know the domain.

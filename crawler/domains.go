@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"a2aregistry/catalog"
 	"a2aregistry/internal/outbound"
 	"a2aregistry/store"
 )
@@ -192,6 +193,22 @@ func (c *Crawler) Remove(ctx context.Context, actor, id, reason string) error {
 func (c *Crawler) Domain(ctx context.Context, id string) (store.Domain, error) {
 	domain, err := c.config.DB.Read(ctx).Domain(id)
 	return domain, translate(id, err)
+}
+
+// Agents returns a domain's agents, and after them those that it serves but
+// another registered domain found first.
+func (c *Crawler) Agents(ctx context.Context, domain store.Domain) ([]*catalog.Agent, error) {
+	agents := c.config.Catalog.InDomain(domain.ID)
+	if domain.Cards <= int64(len(agents)) {
+		return agents, nil
+	}
+	fetches, err := c.config.DB.Read(ctx).FetchPage(domain.ID, 0, maxAgents)
+	for _, fetch := range fetches {
+		if a := c.config.Catalog.AtURL(fetch.URL); a != nil && Kind(fetch.Kind) == KindCard && a.DomainID != domain.ID {
+			agents = append(agents, a)
+		}
+	}
+	return agents, err
 }
 
 // Domains returns a page of the registered domains.

@@ -49,7 +49,7 @@ type snapshot struct {
 func Open(ctx context.Context, db *store.DB, box *seal.Box, guard *outbound.Guard, log *slog.Logger) (*Vault, error) {
 	v := &Vault{db: db, box: box, guard: guard, log: log, changed: db.Watch(Topic)}
 	v.current.Store(&snapshot{})
-	return v, v.load(ctx)
+	return v, v.Sync(ctx)
 }
 
 // Run keeps the vault in step with other replicas until ctx ends.
@@ -62,14 +62,15 @@ func (v *Vault) Run(ctx context.Context) {
 		case <-v.changed:
 		case <-retry:
 		}
-		if err := v.load(ctx); err != nil && ctx.Err() == nil {
+		if err := v.Sync(ctx); err != nil && ctx.Err() == nil {
 			v.log.Error("could not reload credentials", "error", err)
 			retry = time.After(time.Second)
 		}
 	}
 }
 
-func (v *Vault) load(ctx context.Context) error {
+// Sync makes all that is committed take effect here.
+func (v *Vault) Sync(ctx context.Context) error {
 	v.loading.Lock()
 	defer v.loading.Unlock()
 	rows, err := v.db.Read(ctx).Credentials()
@@ -92,6 +93,9 @@ func (v *Vault) load(ctx context.Context) error {
 		} else {
 			next.byOwner[owner] = append(next.byOwner[owner], e)
 		}
+	}
+	if maps.Equal(before.byName, next.byName) {
+		return nil
 	}
 	v.current.Store(next)
 	for _, transport := range before.transports.Range {
@@ -162,6 +166,7 @@ func (v *Vault) Delete(ctx context.Context, actor, name string) error {
 
 // change makes an audited change, and has it in effect here before it returns.
 func (v *Vault) change(ctx context.Context, audit store.AuditEntry, apply func(q store.Queries, version int64) error) error {
+	before := v.current.Load().byName[audit.Subject]
 	err := v.db.Write(ctx, func(q store.Queries) error {
 		version, err := q.Bump(Topic)
 		if err != nil {
@@ -178,7 +183,31 @@ func (v *Vault) change(ctx context.Context, audit store.AuditEntry, apply func(q
 	if err != nil {
 		return err
 	}
-	return v.load(ctx)
+	ctx = context.WithoutCancel(ctx) // a change that is stored must take effect
+	if err := v.Sync(ctx); err != nil {
+		return err
+	}
+	if err := v.requestCrawls(ctx, before, v.current.Load().byName[audit.Subject]); err != nil {
+		v.log.Warn("a changed credential waits for the next scheduled crawl", "credential", audit.Subject, "error", err)
+	}
+	return nil
+}
+
+// requestCrawls has the cards fetched again that the entries, which may be nil,
+// are for: a credential decides what can be fetched, and who then sees it.
+func (v *Vault) requestCrawls(ctx context.Context, entries ...*entry) error {
+	var domains []string
+	for _, e := range entries {
+		if e == nil || !e.Ready {
+			continue
+		}
+		ids, err := v.db.Read(ctx).DomainIDsReaching(e.Agent, e.Domain)
+		if err != nil {
+			return err
+		}
+		domains = append(domains, ids...)
+	}
+	return v.db.Write(ctx, func(q store.Queries) error { return q.RequestCrawls(domains) })
 }
 
 // Check opens every stored credential, and counts them.

@@ -67,7 +67,9 @@ func (t Terms) Settle(r *Record, now time.Time) []Event {
 }
 
 func (s *step) settle() {
+	s.Listed = ""
 	if listed := s.Keys(); len(listed) > 0 {
+		s.Listed = digest(listed.JSON())
 		s.withdrawKeys(thumbprints(listed), true)
 	}
 	if !s.Admitted {

@@ -41,7 +41,11 @@ type Endpoint struct {
 // Evidence is a digest of all that an approval would accept: the content, and
 // who signed how much of it.
 func (rev *Revision) Evidence() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", rev.ID, rev.Verdict, rev.Signers, rev.Uncovered, rev.Extended))
+	return digest(fmt.Appendf(nil, "%q %q %q %q %q", rev.ID, rev.Verdict, rev.Signers, rev.Uncovered, rev.Extended))
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -60,6 +64,9 @@ type Record struct {
 	// Approver is the admin who approved Current, if one did.
 	Approver string   `json:"approver,omitempty"`
 	Pins     []string `json:"pins,omitempty"`
+	// Listed is a digest of the keys that the policy listed at the last step, by
+	// which a change to them is noticed.
+	Listed string `json:"listed,omitempty"`
 	// Late marks an agent that appeared after its domain's first crawl.
 	Late bool `json:"late,omitzero"`
 	// Original is the revision that was seen first, until one is admitted.

@@ -122,6 +122,28 @@ func (q Queries) RequestCrawl(id string, download bool) (int64, error) {
 	return tickets[0], nil
 }
 
+// RequestCrawls makes domains due, behind those that someone is waiting for.
+func (q Queries) RequestCrawls(ids []string) error {
+	now := Now()
+	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), rowsPerStatement) {
+		err := q.orm.Exec(`UPDATE domains SET requested = requested + 1, next_at = CASE WHEN next_at < ? THEN next_at ELSE ? END
+			WHERE id IN (?)`, now, now, q.lockDomains(chunk)).Error
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DomainIDsReaching lists the domain of an agent, and the domains whose crawls
+// fetch from an origin. Either may be empty.
+func (q Queries) DomainIDsReaching(agentID, origin string) ([]string, error) {
+	var ids []string
+	err := q.orm.Raw(`SELECT domain_id FROM agents WHERE id = ? UNION SELECT id FROM domains WHERE origin = ?
+		UNION SELECT domain_id FROM fetches WHERE SUBSTR(url, 1, ?) = ?`, agentID, origin, len(origin)+1, origin+"/").Scan(&ids).Error
+	return ids, err
+}
+
 // RetryFirstCrawl asks for a new first crawl of those domains at which no card
 // has been found yet.
 func (q Queries) RetryFirstCrawl(ids []string, approver string, at Millis) error {

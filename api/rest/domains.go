@@ -36,7 +36,7 @@ type Domain struct {
 type DomainDetail struct {
 	Domain
 	New    bool    `json:"new,omitempty" doc:"This request registered it."`
-	Agents []Agent `json:"agents"`
+	Agents []Agent `json:"agents" doc:"One with another domainId was found there first, and is not removed with this domain."`
 }
 
 // DomainList is a page of domains.
@@ -225,10 +225,11 @@ func (d domainRoutes) detail(ctx context.Context, ticket crawler.Ticket, wait bo
 		return DomainDetail{}, err
 	}
 	detail := DomainDetail{Domain: d.summary(row)}
-	for _, agent := range d.catalog.InDomain(row.ID) {
+	agents, err := d.crawler.Agents(ctx, row)
+	for _, agent := range agents {
 		detail.Agents = append(detail.Agents, AgentOf(agent, d.publicURL))
 	}
-	return detail, nil
+	return detail, err
 }
 
 func (d domainRoutes) summary(row store.Domain) Domain {

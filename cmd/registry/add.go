@@ -82,6 +82,9 @@ func (a *app) addOne(ctx context.Context, c *client.Client, typed string, option
 	}
 	if !domain.New && !a.json {
 		a.notef("It was registered before. To crawl it now: registry domains refresh %s\n", domain.ID)
+		if options.approve && domain.States["pending"] > 0 {
+			a.notef("--approve covers only a first crawl, so it approved none of its pending agents.\n")
+		}
 	}
 	return a.printCrawled(domain)
 }

@@ -155,6 +155,9 @@ func (a *app) printDomain(domain rest.DomainDetail) {
 		if agent.HeldRevision != "" {
 			state += ", change held"
 		}
+		if agent.DomainID != domain.ID {
+			state += ", belongs to " + agent.DomainID
+		}
 		rows = append(rows, []string{agent.ID, state, string(agent.Verdict), agent.Name})
 	}
 	if len(rows) > 0 {
