@@ -44,7 +44,7 @@ func (r *registry) register(origins []string) (ids []string) {
 	before := r.caughtUp().Agents
 	for batch := range slices.Chunk(origins, importBatch) {
 		var imported rest.ImportedDomains
-		r.ask("POST /v1/domains/import", rest.DomainImport{Domains: batch}, &imported)
+		r.ask("POST /v1/imports", rest.DomainImport{Domains: batch}, &imported)
 		for _, result := range imported.Results {
 			expect(result.Domain != nil, "a domain was refused: %s", result.Error)
 			ids = append(ids, result.Domain.ID)

@@ -129,7 +129,7 @@ func decode(r *http.Request, request any) error {
 		return invalid("the request is over the limit of %d KiB", maxRequestBytes>>10)
 	}
 	if err == nil {
-		err = json.Unmarshal(body, request, json.RejectUnknownMembers(true))
+		err = json.Unmarshal(body, request, json.RejectUnknownMembers(true), json.WithUnmarshalers(apijson.WholeNumbers()))
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	switch {

@@ -15,6 +15,7 @@ import (
 	"a2aregistry/a2aproxy"
 	"a2aregistry/auth"
 	"a2aregistry/index"
+	"a2aregistry/internal/apijson"
 	"a2aregistry/wire"
 )
 
@@ -71,10 +72,11 @@ type object = jsontext.Value
 // pass arguments and results through float64, which changes 64-bit integers.
 func define[In, Out any](do func(*door, context.Context, *call, *In) (Out, error), definition *sdk.Tool) tool {
 	definition.InputSchema, definition.OutputSchema = schemaOf[In](), schemaOf[Out]()
+	strictly := json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(apijson.WholeNumbers()))
 	return tool{definition, func(d *door, ctx context.Context, c *call, arguments []byte) (any, error) {
 		var in In
 		if len(arguments) > 0 {
-			if err := json.Unmarshal(arguments, &in, json.RejectUnknownMembers(true)); err != nil {
+			if err := json.Unmarshal(arguments, &in, strictly); err != nil {
 				return nil, misread(err)
 			}
 		}

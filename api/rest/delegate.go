@@ -103,7 +103,7 @@ func delegateRoute(api *API, proxy *a2aproxy.Proxy) {
 		Summary:     "Find the best agent and send it a message",
 		Description: "Waits until the task ends or pauses, unless told otherwise. If no agent fits, nothing is sent, and the 404 has the nearest candidates in its data.",
 		Errors:      taskStatuses(), MaxBodyBytes: binding.MaxRequestBytes, SkipValidation: true,
-		Produces: map[string]any{"application/json": Delegation{}, sse.MediaType: ""},
+		Produces: map[string]any{"application/json": Delegation{}, sse.MediaType: StreamEvent{}},
 	}
 	handleRaw(api, r, func(ctx context.Context, _ auth.Caller, in *delegateInput, w http.ResponseWriter) error {
 		request, err := in.Body.request()

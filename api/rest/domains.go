@@ -100,7 +100,9 @@ func Domains(api *API, crawl *crawler.Crawler, cat *catalog.Catalog, publicURL s
 	}
 	handle(api, admin("addDomain", http.MethodPost, "", "Register a domain or a card's URL",
 		"Adding one again changes nothing, except that it is crawled anew if it has never had a card."), d.add)
-	handle(api, admin("importDomains", http.MethodPost, "/import", "Register many domains", "One that is refused costs no other."), d.addMany)
+	many := admin("importDomains", http.MethodPost, "", "Register many domains", "One that is refused costs no other.")
+	many.Path = "/v1/imports" // under /v1/domains it would also be a domain's id
+	handle(api, many, d.addMany)
 	handle(api, admin("listDomains", http.MethodGet, "", "List domains", ""), d.list)
 	handle(api, admin("getDomain", http.MethodGet, "/{id}", "Show a domain and its agents", ""), d.get)
 	handle(api, admin("listFetches", http.MethodGet, "/{id}/fetches", "List the fetches of the last crawl", "Problems come first."), d.fetches)

@@ -79,7 +79,7 @@ func TestAnImportAnswersItemForItemAndIsListedInPages(t *testing.T) {
 	admin, ctx := as("admin"), t.Context()
 	var reply ImportedDomains
 	request := DomainImport{Domains: []string{site + "/A_card.json", "no domain", site + "/missing", site + "/a-card.json"}}
-	if err := admin.Post(ctx, "/v1/domains/import?wait=true", request, &reply); err != nil {
+	if err := admin.Post(ctx, "/v1/imports?wait=true", request, &reply); err != nil {
 		t.Fatal(err)
 	}
 	if r := reply.Results; len(r) != 4 || r[0].Domain.States["pending"] != 1 || r[1].Error == "" || r[2].Domain.Outcome != "not-found" {

@@ -17,7 +17,7 @@ var errNUL = errors.New("text may not hold the NUL character")
 // jsonFormat reads strictly: a repeated name or broken UTF-8 is refused.
 func jsonFormat() huma.Format {
 	write := apijson.Options()
-	read := json.JoinOptions(json.MatchCaseInsensitiveNames(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readString)))
+	read := json.JoinOptions(json.MatchCaseInsensitiveNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFromFunc(readString), apijson.WholeNumbers())))
 	return huma.Format{
 		Marshal: func(w io.Writer, value any) error {
 			return json.MarshalEncode(jsontext.NewEncoder(w, write), value)

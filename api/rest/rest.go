@@ -5,7 +5,6 @@ package rest
 
 import (
 	"log/slog"
-	"net/http"
 	"path"
 	"reflect"
 	"strings"
@@ -40,7 +39,7 @@ func New(engine *gin.Engine, group *gin.RouterGroup, version string, log *slog.L
 			Info: &huma.Info{
 				Title:       "A2A agent registry",
 				Version:     version,
-				Description: "Find A2A agents by skill, decide who may use them, and delegate work to them. Errors are RFC 9457 problem details.",
+				Description: "Find A2A agents by skill, decide who may use them, and delegate work to them. Errors are RFC 9457 problem details. No text may hold the NUL character.",
 			},
 			Components: &huma.Components{
 				Schemas: huma.NewMapRegistry("#/components/schemas/", schemaNamer()),
@@ -61,21 +60,6 @@ func New(engine *gin.Engine, group *gin.RouterGroup, version string, log *slog.L
 
 // OpenAPI returns the description of the routes registered so far.
 func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
-
-// Description serves the OpenAPI description. It is rendered at the first
-// request, when every route has been registered.
-func (a *API) Description() http.Handler {
-	render := sync.OnceValues(a.OpenAPI().MarshalJSON)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		document, err := render()
-		if err != nil {
-			a.translate(r.Context(), route{}, err).Write(w)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(document) // it fails only when the client has gone
-	})
-}
 
 // schemaNamer names a schema after its type, and puts the package's name first
 // when another type has taken that name.

@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
@@ -128,11 +129,13 @@ func (a *API) schema(value any, hint string) *huma.Schema {
 func (r route) admit(call huma.Context, next func(huma.Context)) {
 	c := humagin.Unwrap(call)
 	caller, known := auth.CallerFrom(call.Context())
-	switch {
+	switch unclear := unclearParameter(call.Operation(), c.Request.URL); {
 	case !known:
 		problem.New(http.StatusUnauthorized, "this needs a token").Write(c.Writer)
 	case r.Admin && !caller.IsAdmin():
 		NotAdmin(caller).Write(c.Writer)
+	case unclear != nil:
+		unclear.Write(c.Writer)
 	default:
 		// curl -d calls whatever it sends a form.
 		if c.ContentType() == "application/x-www-form-urlencoded" {
@@ -140,4 +143,24 @@ func (r route) admit(call huma.Context, next func(huma.Context)) {
 		}
 		next(call)
 	}
+}
+
+// unclearParameter refuses what huma would drop in silence: a second value, or
+// an empty one where only some texts have a meaning, as in ?wait for ?wait=true.
+func unclearParameter(operation *huma.Operation, address *url.URL) *problem.Problem {
+	if address.RawQuery == "" {
+		return nil
+	}
+	query := address.Query()
+	for _, parameter := range operation.Parameters {
+		values, schema := query[parameter.Name], parameter.Schema
+		switch {
+		case parameter.In != "query" || len(values) == 0 || schema.Type == huma.TypeArray:
+		case len(values) > 1:
+			return problem.New(http.StatusUnprocessableEntity, "query.%s: give it once", parameter.Name)
+		case values[0] == "" && (schema.Type != huma.TypeString || schema.Format != "" || schema.Enum != nil):
+			return problem.New(http.StatusUnprocessableEntity, "query.%s: give it a value, or leave it out", parameter.Name)
+		}
+	}
+	return nil
 }

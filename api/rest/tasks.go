@@ -46,6 +46,13 @@ type AgentError struct {
 	Data wire.Raw  `json:"data,omitempty"`
 }
 
+// StreamEvent describes each event of a stream.
+type StreamEvent struct {
+	Event string `json:"event,omitempty" enum:"message,route,error" doc:"Left out for an A2A event."`
+	ID    string `json:"id,omitempty" doc:"Give it as Last-Event-ID to resume after this event."`
+	Data  string `json:"data" doc:"JSON: an A2A 1.0 stream response, a Delegation for route, or a Problem for error."`
+}
+
 // TaskPath names a task.
 type TaskPath struct {
 	ID string `path:"id"`
@@ -128,7 +135,7 @@ func streamRoute(api *API, proxy *a2aproxy.Proxy) {
 		Follow bool `query:"follow" doc:"Go on through pauses, until the task ends."`
 	}
 	r := taskRoute("streamTask", http.MethodGet, "/v1/tasks/{id}/stream", "Stream a task and then its events, until it ends or next pauses")
-	r.Produces = map[string]any{sse.MediaType: ""}
+	r.Produces = map[string]any{sse.MediaType: StreamEvent{}}
 	handleRaw(api, r, func(ctx context.Context, _ auth.Caller, in *input, w http.ResponseWriter) error {
 		return api.relay(ctx, r, sse.New(w, sse.DefaultHeartbeat), proxy.Stream(ctx, in.ID, in.LastEventID, in.Follow))
 	})

@@ -158,7 +158,7 @@ func importRows(ctx context.Context, c *client.Client, rows []*importedRow, opti
 	}
 	var reply rest.ImportedDomains
 	for tries := 0; ; tries++ {
-		err := c.Post(ctx, "/v1/domains/import?wait="+strconv.FormatBool(!options.noWait), request, &reply)
+		err := c.Post(ctx, "/v1/imports?wait="+strconv.FormatBool(!options.noWait), request, &reply)
 		if err == nil {
 			break
 		}
