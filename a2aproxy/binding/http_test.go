@@ -118,6 +118,21 @@ func TestARefusalAtTheDoorIsInTheCallersBinding(t *testing.T) {
 	}
 }
 
+func TestA03StreamIsRefusedWithAnEventWhicheverAcceptHeaderAsksForOne(t *testing.T) {
+	service := scripted{stream: func(_ context.Context, _ *wire.Call, yield func([]wire.Event, error) bool) {
+		yield(nil, wire.Errorf(wire.TaskNotFound, "no task"))
+	}}
+	body := `{"jsonrpc": "2.0", "id": 1, "method": "tasks/resubscribe", "params": {"id": "t"}}`
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, listen(t, binding.New(binding.Config{Service: service}))+"/a2a", strings.NewReader(body))
+	request.Header["Accept"] = []string{"*/*", "text/event-stream"}
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	if got := response.Header.Get("Content-Type"); !strings.HasPrefix(got, "text/event-stream") {
+		t.Errorf("the refusal is %s", got)
+	}
+}
+
 func TestAStreamResumesFlushesAtOnceAndBeatsWhileIdle(t *testing.T) {
 	release := make(chan struct{})
 	service := scripted{stream: func(ctx context.Context, call *wire.Call, yield func([]wire.Event, error) bool) {
@@ -146,7 +161,9 @@ func TestAStreamResumesFlushesAtOnceAndBeatsWhileIdle(t *testing.T) {
 	await("id: after 41")
 	await(`data: {"statusUpdate"`)
 	await(":")
-	await(":")
+	if lines.Scan(); !strings.HasPrefix(lines.Text(), ":") {
+		t.Errorf("a heartbeat was followed by %q, which some clients take for an event", lines.Text())
+	}
 	close(release)
 	await("id: last")
 }

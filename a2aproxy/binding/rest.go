@@ -59,7 +59,7 @@ func parseRESTPath(escaped string) restPath {
 // Clients written before 1.0.1 do not know it.
 func restFormat(r *http.Request) format {
 	f := format{version: wire.V1}
-	if strings.Contains(r.Header.Get("Accept"), a2aJSON) || strings.Contains(r.Header.Get("Content-Type"), a2aJSON) {
+	if accepts(r, a2aJSON) || strings.Contains(r.Header.Get("Content-Type"), a2aJSON) {
 		f.contentType = a2aJSON
 	}
 	return f

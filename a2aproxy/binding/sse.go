@@ -27,12 +27,17 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, f format, call *
 	}
 	failure := s.public(r.Context(), err)
 	// 0.3 clients that ask for a stream can read nothing else with a 200.
-	wantsEvent := f.version == wire.V03 && f.status(failure) == http.StatusOK && strings.Contains(r.Header.Get("Accept"), sse.MediaType)
+	wantsEvent := f.version == wire.V03 && f.status(failure) == http.StatusOK && accepts(r, sse.MediaType)
 	if opened := out.Stop(); !opened && !wantsEvent {
 		f.writeError(w, failure)
 		return
 	}
 	_ = out.Send(func(batch sse.Batch) { f.event(batch, "", f.wrapError(failure)) }) // there is no one else to tell
+}
+
+// accepts reads every Accept header: the Python SDK sends "*/*" in one, and what it wants in another.
+func accepts(r *http.Request, mediaType string) bool {
+	return strings.Contains(strings.Join(r.Header.Values("Accept"), ","), mediaType)
 }
 
 func (f format) event(batch sse.Batch, id string, value wire.Value) {

@@ -17,6 +17,10 @@ const MediaType = "text/event-stream"
 // load balancers hang up.
 const DefaultHeartbeat = 15 * time.Second
 
+// heartbeatLine has no blank line after it. Once a stream has had an id, Python's
+// httpx-sse takes a blank line for an empty event, which ends the 0.3 SDK's subscription.
+const heartbeatLine = ": keep-alive\n"
+
 // Writer writes one stream. The reply begins with its first batch or heartbeat.
 type Writer struct {
 	w        http.ResponseWriter
@@ -38,7 +42,7 @@ func New(w http.ResponseWriter, interval time.Duration) *Writer {
 		defer s.mu.Unlock()
 		if s.heartbeat != nil {
 			// A client that has gone ends the request's context.
-			_ = s.send(func(b Batch) { _, _ = b.buffer.WriteString(": keep-alive\n\n") })
+			_ = s.send(func(b Batch) { _, _ = b.buffer.WriteString(heartbeatLine) })
 		}
 	})
 	return s
