@@ -106,7 +106,7 @@ func (to target) resolve(ctx context.Context, legacy bool) (*a2a.AgentCard, erro
 		resolver.CardParser = a2av0.NewAgentCardParser()
 	}
 	resolver.Verifier = a2acrypto.NewVerifier(a2acrypto.VerifierConfig{KeyResolver: a2acrypto.KeyResolverFunc(to.findKey)})
-	card, err := resolver.Resolve(ctx, to.URL+"/.well-known/agent-card.json", agentcard.WithRequestHeader("Authorization", "Bearer "+to.Token))
+	card, err := resolver.Resolve(ctx, to.URL, agentcard.WithRequestHeader("Authorization", "Bearer "+to.Token))
 	if err == nil && len(card.Signatures) == 0 {
 		return nil, errors.New("the card is unsigned, which the SDK lets pass")
 	}

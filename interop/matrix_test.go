@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"a2aregistry/api/rest"
@@ -32,12 +33,17 @@ func TestSDKs(t *testing.T) {
 	testkit.Must(t, err)
 	s.keys = string(keys)
 
+	var idle sync.WaitGroup // this one only waits, so it runs beside the others
+	idleTest := s.forEachClient(s.goAgent(t), idleStream)
+	idle.Go(func() { t.Run("every client sits through a heartbeat", idleTest) })
 	t.Run("every client reaches every agent", s.testMatrix)
 	t.Run("agents that cannot stream are polled", s.testPolled)
-	t.Run("every client has its request routed", s.testRouting)
+	t.Run("every client has its request routed", s.forEachClient(s.routedAgent(t), routed))
+	t.Run("every client understands a refusal", s.forEachClient(s.goAgent(t), refusals))
 	t.Run("every SDK verifies the registry's cards", s.testRegistryCards)
 	t.Run("the registry verifies every SDK's cards", s.testSDKCards)
 	t.Run("every SDK verifies what sign makes", s.testSignCommand)
+	idle.Wait()
 	t.Run("tasks at every agent outlive a restart", s.testRestart)
 }
 
@@ -86,20 +92,30 @@ func (s *stage) testRestart(t *testing.T) {
 	}
 }
 
-func (s *stage) testRouting(t *testing.T) {
-	tides := testkit.NewPublisher(t, "Tides", "Predicts the tide in a harbour")
-	s.registry.Add(t, tides.URL)
-	for _, from := range s.peers {
-		for _, binding := range from.bindings() {
-			t.Run(from.name+" "+binding, func(t *testing.T) {
-				c := s.newCaller(t, from, binding, agent{Agent: rest.Agent{ProxyURL: s.registry.URL + "/a2a"}})
-				const request = "Predict the tide in the harbour"
-				task := c.call("SendMessage", object{"message": message(request)}).Get("task")
-				c.want(task, "status.state", completed)
-				c.want(c.call("GetTask", object{"id": task.Get("id").Str}), "artifacts.0.parts.0.text", request)
-			})
+// forEachClient runs a scenario in which the agent's SDK plays no part. The clients
+// run at once whatever -parallel says, since one scenario is mostly waiting.
+func (s *stage) forEachClient(to agent, scenario func(caller)) func(*testing.T) {
+	return func(t *testing.T) {
+		var clients sync.WaitGroup
+		for _, from := range s.peers {
+			for _, binding := range from.bindings() {
+				clients.Go(func() {
+					t.Run(from.name+" "+binding, func(t *testing.T) { scenario(s.newCaller(t, from, binding, to)) })
+				})
+			}
 		}
+		clients.Wait()
 	}
+}
+
+// routedAgent is the registry itself, with an agent behind it that knows the tides.
+func (s *stage) routedAgent(t *testing.T) agent {
+	s.registry.Add(t, testkit.NewPublisher(t, "Tides", "Predicts the tide in a harbour").URL)
+	return agent{Agent: rest.Agent{ProxyURL: s.registry.URL + "/a2a"}}
+}
+
+func (s *stage) goAgent(t *testing.T) agent {
+	return agent{Agent: s.publish(t, s.peers[0], s.peers[0].card("Echo", jsonRPC))}
 }
 
 func (s *stage) agents(t *testing.T, polled bool) []agent {
