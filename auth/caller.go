@@ -12,6 +12,10 @@ const (
 	RoleCaller Role = "caller"
 )
 
+// Public is the caller id of a visitor who has not signed in, where the operator
+// admits those. No token can have this name.
+const Public = "(public)"
+
 // Caller is a lasting identity, which outlives any one token.
 type Caller struct {
 	// ID is a token's name, or an OpenID Connect issuer and subject. Tasks

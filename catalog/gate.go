@@ -23,8 +23,10 @@ func (c *Catalog) viewer(p *policy.Policy, caller auth.Caller) viewer {
 	return viewer{caller, p.Audience(policy.Caller{ID: caller.ID, Groups: caller.Groups}), c.cfg.Credentials}
 }
 
+// mayUse keeps what was fetched behind a login from the public, even if its
+// credential is for every caller.
 func (v viewer) mayUse(credential string) bool {
-	return credential == "" || v.credentials != nil && v.credentials.MayUse(v.caller, credential)
+	return credential == "" || v.credentials != nil && v.caller.ID != auth.Public && v.credentials.MayUse(v.caller, credential)
 }
 
 // decide returns the decision that lets the viewer use the agent, or nil. The

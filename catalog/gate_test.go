@@ -111,6 +111,8 @@ func TestCardBehindALoginIsForThoseWhoMayUseIt(t *testing.T) {
 	h.observe(f)
 	same(t, "ann", h.found(caller("ann"), "parcels"), "acme.com/a")
 	same(t, "bob", fmt.Sprint(h.found(caller("bob"), "parcels"), h.sees(caller("bob"), "acme.com"), h.List(caller("bob"), ListQuery{}).Total), "false 0")
+	credentials.user.Store(auth.Public)
+	same(t, "the public", h.sees(caller(auth.Public), "acme.com"), false)
 }
 
 func TestAdminInspectsEveryAgentButCallsUnderThePolicy(t *testing.T) {

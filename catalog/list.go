@@ -26,6 +26,8 @@ type ListQuery struct {
 	// State and Domain, a registered host, narrow the list if they are set.
 	State  policy.State
 	Domain string
+	// DomainID keeps the agents of one registration, of which a host may have several.
+	DomainID string
 	// AsCaller lists for an admin only what the policy lets that admin call.
 	AsCaller bool
 }
@@ -117,8 +119,9 @@ func (c *Catalog) filterFor(caller auth.Caller, query ListQuery) filter {
 		v := c.viewer(c.memory.policy.Policy, caller)
 		key, see = c.memory.viewKey(v), v.see
 	}
-	return filter{key: key + "\n" + string(query.State) + "\n" + query.Domain, pick: func(a *Agent) *Agent {
-		if query.State != "" && a.State != query.State || query.Domain != "" && a.Domain != query.Domain {
+	return filter{key: key + "\n" + string(query.State) + "\n" + query.DomainID + "\n" + query.Domain, pick: func(a *Agent) *Agent {
+		if query.State != "" && a.State != query.State || query.Domain != "" && a.Domain != query.Domain ||
+			query.DomainID != "" && a.DomainID != query.DomainID {
 			return nil
 		}
 		return see(a)

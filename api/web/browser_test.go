@@ -43,6 +43,11 @@ func TestTheMainFlowsInABrowser(t *testing.T) {
 	}
 	b.follow(".account button")
 	b.see("You have signed out")
+
+	evaluate[bool](b, `document.querySelector("label").remove(); true`)
+	if len(b.faults()) == 0 {
+		t.Error("axe-core missed a field without a label, so its silence meant nothing")
+	}
 }
 
 func addDomains(b *browser, sites *sample.Sites) {
@@ -63,7 +68,7 @@ func addDomains(b *browser, sites *sample.Sites) {
 func search(b *browser) {
 	b.open("/")
 	b.inspect("search-all")
-	b.fill("#q", "write a briefing from research findings")
+	b.fill("#q", "research a topic, write a report and order food")
 	_, err := chromedp.RunResponse(b.ctx, chromedp.KeyEvent(kb.Enter))
 	testkit.Must(b.t, err)
 	b.see("best match first")

@@ -104,10 +104,22 @@ func (b *browser) see(words string) {
 	})
 }
 
+// faults lists what axe-core finds, however minor, and what else looks wrong.
+func (b *browser) faults() []string {
+	b.t.Helper()
+	if !evaluate[bool](b, `"axe" in window`) {
+		evaluate[bool](b, b.axe+";true")
+	}
+	return evaluate[[]string](b, `axe.run({preload: false, resultTypes: ["violations"]}).then(found => [
+		...found.violations.map(v => v.impact + " " + v.id + " at " + v.nodes[0].html),
+		...(document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : []),
+		...(document.querySelector("#injected") ? ["a stranger's markup became an element"] : []),
+	])`)
+}
+
 // inspect checks the page in a light desktop window and on a dark phone.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	evaluate[bool](b, b.axe+";true")
 	for _, screen := range []struct {
 		name, scheme  string
 		width, height int64
@@ -117,11 +129,7 @@ func (b *browser) inspect(name string) {
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		})
 		testkit.Must(b.t, err)
-		for _, fault := range evaluate[[]string](b, `axe.run({preload: false, resultTypes: ["violations"]}).then(found => [
-			...found.violations.map(v => v.impact + " " + v.id + " at " + v.nodes[0].html),
-			...(document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : []),
-			...(document.querySelector("#injected") ? ["a stranger's markup became an element"] : []),
-		])`) {
+		for _, fault := range b.faults() {
 			b.t.Errorf("%s, %s: %s", name, screen.name, fault)
 		}
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {

@@ -90,9 +90,7 @@ func (s *Site) addDomains(v *visit) error {
 
 type domainPage struct {
 	domainRow
-	// Agents are the first of Total.
-	Agents    []*catalog.Agent
-	Total     int
+	catalog.Page
 	Fetches   []store.Fetch
 	NextFetch int
 }
@@ -112,8 +110,7 @@ func (s *Site) showDomain(v *visit) error {
 	if len(p.Fetches) > pageSize {
 		p.Fetches, p.NextFetch = p.Fetches[:pageSize], offset+pageSize
 	}
-	agents := s.config.Catalog.InDomain(p.ID)
-	p.Agents, p.Total = agents[:min(len(agents), pageSize)], len(agents)
+	p.Page = s.config.Catalog.List(v.Caller, catalog.ListQuery{DomainID: p.ID, Limit: pageSize})
 	return s.render(v, "domain", p)
 }
 

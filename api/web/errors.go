@@ -64,7 +64,11 @@ func invalid(format string, args ...any) error {
 
 // refuse answers a request that the server did not let through its door.
 func (s *Site) refuse(w http.ResponseWriter, r *http.Request, refusal *problem.Problem) {
-	v, _ := s.begin(w, r) // a visitor's page will do
+	v := begin(w, r)
+	// A refusal for load or an outage must not cost the database anything more.
+	if refusal.Status == http.StatusForbidden {
+		_ = s.recognise(v) // failing that, a visitor's menu will do
+	}
 	s.fail(v, refusal)
 }
 

@@ -86,7 +86,7 @@ func (v *visit) request(taskID string) (*a2aproxy.Request, error) {
 		if err := json.Unmarshal([]byte(text), &data); err != nil {
 			return nil, invalid("the data is not JSON: %v", err)
 		}
-		message.Parts = append(message.Parts, wire.DataPart(wire.Raw(data)))
+		message.Parts = append(message.Parts, wire.DataPart(data))
 	}
 	if file, header, err := v.r.FormFile("file"); err == nil {
 		defer file.Close()

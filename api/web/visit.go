@@ -29,7 +29,7 @@ const (
 type visit struct {
 	w http.ResponseWriter
 	r *http.Request
-	// Caller is [PublicCaller] unless SignedIn.
+	// Caller is [auth.Public] unless SignedIn.
 	Caller   auth.Caller
 	Name     string
 	SignedIn bool
@@ -39,20 +39,23 @@ type visit struct {
 	Problem *problem.Problem
 }
 
-func (s *Site) begin(w http.ResponseWriter, r *http.Request) (*visit, error) {
+func begin(w http.ResponseWriter, r *http.Request) *visit {
 	header := w.Header()
 	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("Cache-Control", "no-store")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("X-DNS-Prefetch-Control", "off") // or a link would make the browser look its publisher up
+	return &visit{w: w, r: r, Caller: auth.Caller{ID: auth.Public, Role: auth.RoleCaller}}
+}
 
-	v := &visit{w: w, r: r, Caller: auth.Caller{ID: PublicCaller, Role: auth.RoleCaller}}
-	person, err := s.config.Sessions.Resume(r.Context(), s.cookie(r, sessionCookie))
+// recognise replaces the visitor with whoever has signed in.
+func (s *Site) recognise(v *visit) error {
+	person, err := s.config.Sessions.Resume(v.r.Context(), s.cookie(v.r, sessionCookie))
 	if err == nil {
 		v.Caller, v.Name, v.SignedIn = person.Caller, person.Name, true
 	}
-	return v, err
+	return err
 }
 
 func (s *Site) identify(r *http.Request) (auth.Session, error) {
@@ -62,7 +65,8 @@ func (s *Site) identify(r *http.Request) (auth.Session, error) {
 
 func (s *Site) handler(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		v, err := s.begin(w, r)
+		v := begin(w, r)
+		err := s.recognise(v)
 		if route.access == anyone && errors.Is(err, auth.ErrUnauthenticated) {
 			err = nil
 		}

@@ -20,9 +20,6 @@ import (
 	"a2aregistry/internal/outbound"
 )
 
-// PublicCaller is who the policy takes a visitor for. No token can have this name.
-const PublicCaller = "(public)"
-
 // Config holds the parts that the pages show.
 type Config struct {
 	Catalog  *catalog.Catalog
@@ -34,7 +31,7 @@ type Config struct {
 	Login auth.LoginConfig
 	// API is read when the reference is first asked for.
 	API *huma.OpenAPI
-	// Public opens search and agent pages to visitors, as [PublicCaller].
+	// Public opens search and agent pages to visitors, as [auth.Public].
 	Public    bool
 	PublicURL string
 	Version   string
