@@ -41,8 +41,8 @@ func expect(holds bool, format string, args ...any) {
 type lab struct {
 	options
 	sizes
-	dir, binary string
-	agent       *server
+	dir   string
+	agent *server
 	// shelf holds the data folders that several groups start from, by their skills.
 	shelf  map[int]*stock
 	report report
@@ -59,7 +59,9 @@ func (l *lab) open() {
 	// The cards take the streams from 0 up.
 	l.shelf, l.texts = map[int]*stock{}, corpus.New(l.seed, 1<<63)
 	log.Print("building")
-	l.binary = must(process.BuildRegistry(context.Background(), l.dir))
+	if l.binary == "" {
+		l.binary = must(process.BuildRegistry(context.Background(), l.dir))
+	}
 	run(exec.Command("go", "build", "-tags", "sqlite_fts5", "-o", l.path("peer"), "a2aregistry/bench/peer"))
 	l.agent = l.peer("agent")
 }

@@ -21,7 +21,7 @@ import (
 
 // options is the command line.
 type options struct {
-	only                  string
+	only, binary          string
 	quick                 bool
 	seed                  uint64
 	postgres              string
@@ -95,6 +95,7 @@ func main() {
 	flag.StringVar(&l.only, "only", strings.Join(groupNames(), ","), "the `GROUPS` of rows to run")
 	flag.BoolVar(&l.quick, "quick", false, "use tiny sizes and no model, to see that every row runs; the figures mean nothing")
 	flag.Uint64Var(&l.seed, "seed", 1, "the seed of all cards and requests")
+	flag.StringVar(&l.binary, "registry", "", "measure this `BINARY`, and not a new build")
 	flag.StringVar(&l.postgres, "postgres", os.Getenv("TEST_DATABASE_URL"), "the `URL` of a PostgreSQL server on this machine")
 	flag.StringVar(&l.litellm, "litellm", "", "a virtual environment `FOLDER` that has LiteLLM")
 	flag.StringVar(&l.contextForge, "contextforge", "", "a virtual environment `FOLDER` that has ContextForge")
