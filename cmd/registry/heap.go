@@ -2,38 +2,38 @@ package main
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
 )
 
 const (
+	// Any heap may grow by leastRoom between collections. A new registry keeps a
+	// few megabytes, and would otherwise collect after every hundred calls.
+	leastRoom = 32 << 20
+	// Go scales its smallest heap, which has this size, with GOGC too.
+	smallestHeap = 4 << 20
 	// A heap up to this size may double between collections, as Go's default is.
 	smallHeap = 128 << 20
 	// leastGrowth, in percent, keeps the collector's share of the CPU small.
-	leastGrowth  = 40
-	heapInterval = time.Second
+	leastGrowth = 40
 )
 
 // heapGrowth is the GOGC that suits a heap with so many live bytes.
-func heapGrowth(live uint64) int { return max(leastGrowth, int(100*smallHeap/max(live, smallHeap))) }
+func heapGrowth(live uint64) int {
+	room := min(max(live, leastRoom), smallHeap)
+	return max(leastGrowth, int(100*room/max(live, smallestHeap)))
+}
 
-// paceCollector collects a large heap sooner. Such a heap is mostly cards and
-// vectors, which stay, so letting it double would only double the memory needed.
+// paceCollector collects a small heap later and a large one sooner. A large one
+// is mostly cards and vectors, which stay, so letting it double would only double
+// the memory needed. It runs again after each collection, until ctx ends.
 func paceCollector(ctx context.Context) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(heapInterval)
-	defer ticker.Stop()
-	for current := 100; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		metrics.Read(live)
-		if growth := heapGrowth(live[0].Value.Uint64()); growth != current {
-			current = growth
-			debug.SetGCPercent(growth)
-		}
+	if ctx.Err() != nil {
+		return
 	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(heapGrowth(live[0].Value.Uint64() + live[1].Value.Uint64()))
+	runtime.AddCleanup(&live[0], paceCollector, ctx)
 }

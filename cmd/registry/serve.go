@@ -50,7 +50,7 @@ Secrets are variables only, so that they stay out of process listings:
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
 			if a.getenv("GOGC") == "" {
-				go paceCollector(command.Context())
+				paceCollector(command.Context())
 			}
 			registry, err := server.Open(command.Context(), options.Config, listener)
 			if err != nil {
