@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
@@ -27,7 +29,7 @@ const (
 // Publisher is a domain with a key, a signed card, and an agent on the official
 // Go SDK. The agent echoes a message's parts as an artifact. If the message has
 // the word "ask" it pauses for input instead, and if it has "slow" it works
-// until Release is called.
+// until Release is called. For "count" it sends the chunks 1 to 5, a moment apart.
 type Publisher struct {
 	*httptest.Server
 	Signer *verify.Signer
@@ -141,7 +143,18 @@ func (p *Publisher) execute(ctx context.Context, call *a2asrv.ExecutorContext) i
 				return
 			}
 		}
-		if yield(a2a.NewArtifactEvent(call, call.Message.Parts...), nil) {
+		result := a2a.NewArtifactEvent(call, call.Message.Parts...)
+		if slices.Contains(words, "count") {
+			result.Artifact.Parts = a2a.ContentParts{a2a.NewTextPart("1")}
+			for next := 2; next <= 5; next++ {
+				if !yield(result, nil) {
+					return
+				}
+				time.Sleep(20 * time.Millisecond)
+				result = a2a.NewArtifactUpdateEvent(call, result.Artifact.ID, a2a.NewTextPart(strconv.Itoa(next)))
+			}
+		}
+		if yield(result, nil) {
 			yield(a2a.NewStatusUpdateEvent(call, a2a.TaskStateCompleted, nil), nil)
 		}
 	}
