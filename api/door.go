@@ -11,6 +11,7 @@ import (
 	"a2aregistry/api/rest"
 	"a2aregistry/auth"
 	"a2aregistry/internal/problem"
+	"a2aregistry/store"
 )
 
 // Door is a handler for some paths. By default it is reached only with a good
@@ -62,6 +63,9 @@ func (s *Server) admit(door Door) gin.HandlerFunc {
 		e.refuse = door.Refuse
 		if refusal := s.check(c, e, &door); refusal != nil {
 			e.writeRefusal(c, refusal)
+		} else if door.Admin && c.Request.Method == http.MethodPost && s.config.AfterChange != nil {
+			c.Next() // its reply is not complete until this returns
+			s.config.AfterChange(c.Request.Context())
 		}
 	}
 }
@@ -102,7 +106,7 @@ func (s *Server) unidentified(c *gin.Context, err error) *problem.Problem {
 		return problem.New(http.StatusServiceUnavailable, "%v", err).After(5 * time.Second)
 	}
 	s.log.ErrorContext(c.Request.Context(), "cannot identify the caller", "error", err)
-	return problem.Internal()
+	return store.Problem(err)
 }
 
 // readable reports whether all of a URL decodes to text. A query parameter that

@@ -31,7 +31,9 @@ type Config struct {
 	// Current reports whether what the registry holds in memory can be trusted.
 	// While it cannot, the server is not ready and refuses calls.
 	Current func() bool
-	Limits  Limits
+	// AfterChange, if set, runs before an admin is told that a change was made.
+	AfterChange func(context.Context)
+	Limits      Limits
 	// TLS makes the server speak HTTPS. See [LoadTLS].
 	TLS *tls.Config
 	// TrustedProxies are the reverse proxies whose X-Forwarded-For and
@@ -92,6 +94,7 @@ func New(config Config) *Server {
 	s.engine.Match(read, "/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
 	s.engine.Match(read, "/readyz", s.ready)
 	s.rest = rest.New(s.engine, s.engine.Group("", noStore, s.admit(Door{})), config.Version, s.log)
+	s.rest.AfterChange = config.AfterChange
 	s.Mount(Door{Paths: []string{"/openapi.json"}, Methods: read, Handler: s.rest.Description(), Public: true})
 	return s
 }

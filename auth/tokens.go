@@ -59,7 +59,7 @@ func OpenTokens(ctx context.Context, db *store.DB, log *slog.Logger) (*Tokens, e
 		db: db, log: log, now: time.Now, changed: db.Watch(store.TopicTokens),
 		misses: rate.NewLimiter(missReloadsPerSecond, missReloadsPerSecond), byHash: map[digest]*heldToken{},
 	}
-	return t, t.reload(ctx)
+	return t, t.Reload(ctx)
 }
 
 // Run follows the changes that other replicas make, until ctx ends.
@@ -73,14 +73,15 @@ func (t *Tokens) Run(ctx context.Context) {
 		case <-retry:
 		}
 		retry = nil
-		if err := t.reload(ctx); err != nil && ctx.Err() == nil {
+		if err := t.Reload(ctx); err != nil && ctx.Err() == nil {
 			t.log.Warn("tokens may be out of date", "error", err)
 			retry = time.After(reloadRetry)
 		}
 	}
 }
 
-func (t *Tokens) reload(ctx context.Context) error {
+// Reload applies every change that is committed.
+func (t *Tokens) Reload(ctx context.Context) error {
 	t.mu.RLock()
 	version := t.version
 	t.mu.RUnlock()
@@ -122,7 +123,7 @@ func (t *Tokens) lookup(hash digest) (*heldToken, bool) {
 
 // lookupNew finds a token that another replica made a moment ago.
 func (t *Tokens) lookupNew(ctx context.Context, hash digest) (*heldToken, bool) {
-	if !t.db.Shared() || !t.misses.Allow() || t.reload(ctx) != nil {
+	if !t.db.Shared() || !t.misses.Allow() || t.Reload(ctx) != nil {
 		return nil, false
 	}
 	return t.lookup(hash)
@@ -217,7 +218,7 @@ func (t *Tokens) change(ctx context.Context, apply func(edit) error) error {
 	if err != nil {
 		return err
 	}
-	return t.reload(context.WithoutCancel(ctx))
+	return t.Reload(context.WithoutCancel(ctx))
 }
 
 func (e edit) put(row store.Token, actor, action, reason string) error {

@@ -146,6 +146,9 @@ func (c *Catalog) repeat(ctx context.Context, name string, interval time.Duratio
 	}
 }
 
+// Reload puts all that is committed in force here. Search may lag behind it.
+func (c *Catalog) Reload(ctx context.Context) error { return c.syncMemory(ctx) }
+
 // Sync makes all that is committed visible here, in search too. It finishes
 // even if ctx ends, since a change that is stored must take effect.
 func (c *Catalog) Sync(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 
 	"a2aregistry/a2aproxy/internal/capped"
 	"a2aregistry/internal/problem"
+	"a2aregistry/store"
 	"a2aregistry/wire"
 )
 
@@ -48,7 +49,7 @@ func (s *Server) public(ctx context.Context, err error) *wire.Error {
 		return wire.Errorf(wire.Timeout, "the call was given up; a task that it started goes on")
 	}
 	s.log.ErrorContext(ctx, "an A2A call failed", "error", err)
-	return fromProblem(problem.Internal())
+	return fromProblem(store.Problem(err))
 }
 
 // gone marks a failed write, which is the client's doing and not worth a log line.

@@ -16,6 +16,7 @@ import (
 	"a2aregistry/auth"
 	"a2aregistry/index"
 	"a2aregistry/internal/apijson"
+	"a2aregistry/store"
 	"a2aregistry/wire"
 )
 
@@ -156,5 +157,8 @@ func (d *door) explain(ctx context.Context, t tool, err error) string {
 		return "The call was cut short: " + context.Cause(ctx).Error()
 	}
 	d.Log.ErrorContext(ctx, "request failed", "tool", t.Name, "error", err)
+	if outage := store.Problem(err); outage.RetryAfter > 0 {
+		return "The call failed: " + outage.Detail + "."
+	}
 	return "The registry failed to handle the call. Its log has the cause."
 }

@@ -11,6 +11,7 @@ import (
 
 	"a2aregistry/auth"
 	"a2aregistry/internal/problem"
+	"a2aregistry/store"
 )
 
 const (
@@ -61,7 +62,7 @@ func (a *API) translate(ctx context.Context, r route, err error) *problem.Proble
 		return problem.New(statusClientGone, "the request was cancelled")
 	}
 	a.log.ErrorContext(ctx, "request failed", "operation", r.ID, "error", err)
-	return problem.Internal()
+	return store.Problem(err)
 }
 
 // humaProblem words huma's own refusals. It leaves out the refused values,

@@ -4,6 +4,7 @@
 package rest
 
 import (
+	"context"
 	"log/slog"
 	"path"
 	"reflect"
@@ -19,6 +20,9 @@ const bearerScheme = "bearer"
 
 // API is the set of registered routes.
 type API struct {
+	// AfterChange, if set, runs before an admin is told that a change was made.
+	AfterChange func(context.Context)
+
 	huma huma.API
 	log  *slog.Logger
 }

@@ -97,6 +97,9 @@ func register[I, O any](api *API, r route, operation huma.Operation, handler fun
 		if err != nil {
 			return nil, api.translate(ctx, r, err)
 		}
+		if r.Admin && r.Method != http.MethodGet && api.AfterChange != nil {
+			api.AfterChange(ctx)
+		}
 		return output, nil
 	})
 }

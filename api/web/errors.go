@@ -12,6 +12,7 @@ import (
 	"a2aregistry/index"
 	"a2aregistry/internal/problem"
 	"a2aregistry/policy"
+	"a2aregistry/store"
 	"a2aregistry/wire"
 )
 
@@ -80,7 +81,7 @@ func (s *Site) fail(v *visit, err error) {
 		refusal = problem.New(http.StatusServiceUnavailable, "the request was cut short; try again")
 	case refusal == nil:
 		s.config.Log.ErrorContext(ctx, "cannot show a page", "route", v.r.Pattern, "error", err)
-		refusal = problem.Internal()
+		refusal = store.Problem(err)
 	case refusal.Status == http.StatusUnauthorized:
 		query := url.Values{}
 		if v.r.Method == http.MethodGet && v.Here() != "/" {

@@ -16,7 +16,7 @@ import (
 
 func (s *Server) openDoors(ctx context.Context) (err error) {
 	settings := api.Config{
-		Auth: &auth.Authenticator{Tokens: s.tokens}, Current: s.db.Current, Limits: s.config.Limits,
+		Auth: &auth.Authenticator{Tokens: s.tokens}, Current: s.mirror.Current, AfterChange: s.mirror.AwaitReplicas, Limits: s.config.Limits,
 		TrustedProxies: s.config.TrustedProxies, DrainDelay: s.config.DrainDelay, Version: s.config.Version, Log: s.log,
 	}
 	if settings.Auth.OIDC, err = s.config.openOIDC(); err != nil {

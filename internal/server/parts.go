@@ -88,7 +88,11 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.loops = append(s.loops, s.index.Run, s.catalog.Run)
+	s.mirror, err = s.db.Mirror(ctx, []store.Reload{s.tokens.Reload, s.catalog.Reload}, []store.Reload{s.vault.Reload, s.catalog.Sync})
+	if err != nil {
+		return err
+	}
+	s.loops = append(s.loops, s.index.Run, s.catalog.Run, s.mirror.Run)
 	return nil
 }
 

@@ -42,6 +42,7 @@ type Server struct {
 	vault    *credential.Vault
 	index    *index.Index
 	catalog  *catalog.Catalog
+	mirror   *store.Mirror
 	crawler  *crawler.Crawler
 	proxy    *a2aproxy.Proxy
 	http     *api.Server
