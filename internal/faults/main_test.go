@@ -7,8 +7,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -37,6 +39,7 @@ func TestMain(m *testing.M) {
 			log.Panic(err)
 		}
 	}
+	log.SetOutput(io.Discard) // the SDK's agents log each message that they refuse
 	m.Run()
 }
 
@@ -68,4 +71,14 @@ func wantRefusal(t *testing.T, err error, status int, words string) {
 	} else if (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) && refusal.RetryAfter == 0 {
 		t.Errorf("%q came without Retry-After", refusal.Detail)
 	}
+}
+
+// serve runs a handler on loopback until the test ends, and returns its URL.
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
 }

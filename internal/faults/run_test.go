@@ -136,8 +136,9 @@ func TestFaultsUnderLoadLoseNothingAndRepeatNothing(t *testing.T) {
 		}
 	}
 	f.load.Await(40)
+	t.Logf("%5.1fs the users stop", time.Since(began).Seconds())
 	report := f.load.Finish()
-	t.Logf("%d faults: %+v", *rounds*len(faults), report)
+	t.Logf("%5.1fs %d faults: %+v", time.Since(began).Seconds(), *rounds*len(faults), report)
 	if report.Retries == 0 || report.Answers == 0 || report.Streams == 0 || report.Webhooks == 0 {
 		t.Error("some kind of work was never done")
 	}

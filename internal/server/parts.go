@@ -88,7 +88,7 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.mirror, err = s.db.Mirror(ctx, []store.Reload{s.tokens.Reload, s.catalog.Reload}, []store.Reload{s.vault.Reload, s.catalog.Sync})
+	s.mirror, err = s.db.Mirror(ctx, []store.Reload{s.tokens.Reload, s.catalog.Reload}, []store.Reload{s.vault.Sync, s.catalog.Sync})
 	if err != nil {
 		return err
 	}
