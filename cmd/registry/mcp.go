@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"a2aregistry/api/mcp"
 	"a2aregistry/internal/client"
+	"a2aregistry/internal/problem"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -77,7 +79,11 @@ func callTool(ctx context.Context, c *client.Client, request *sdk.CallToolReques
 	}
 	reply, err := session.CallTool(ctx, params)
 	if err != nil {
-		return nil, through.explain(err)
+		err = through.explain(err)
+		if _, refused := errors.AsType[*problem.Problem](err); !refused {
+			err = fmt.Errorf("%w; the call may have taken effect, so ask the user before you delegate the same work again", err)
+		}
+		return nil, err
 	}
 	result := &sdk.CallToolResult{Content: reply.Content, IsError: reply.IsError}
 	// The SDK has rounded the structure's large integers. The text is the same JSON, exact.
