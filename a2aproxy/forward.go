@@ -42,11 +42,13 @@ func (p *Proxy) prepare(ctx context.Context, o *order, agent *catalog.Agent, tas
 	}
 	endpoint, err := endpointOf(agent)
 	if err != nil {
+		p.cfg.Catalog.RefuseBecause(o.caller, agent.ID, "send", "the agent has no admitted endpoint that speaks A2A")
 		return nil, notSent{err}
 	}
 	out := &outgoing{request: *o.request, streaming: streams(agent)}
 	out.grant, err = p.cfg.Vault.Select(o.caller, credential.Target{AgentID: agent.ID, CardURL: agent.CardURL, Card: agent.Card, URL: endpoint.URL})
 	if err != nil {
+		p.cfg.Catalog.RefuseBecause(o.caller, agent.ID, "send", "the agent requires a credential, and the caller may use none")
 		return nil, notSent{&wire.Error{Code: wire.BadGateway, Status: http.StatusFailedDependency, Message: err.Error()}}
 	}
 	out.target = upstream.Target{Endpoint: endpoint, Reach: agent.Reach, Grant: out.grant, Extensions: o.call.Extensions, Header: header}

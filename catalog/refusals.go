@@ -20,7 +20,7 @@ const (
 	maxRefusedID = 300
 )
 
-type refusalKey struct{ caller, agentID, operation string }
+type refusalKey struct{ caller, subject, operation string }
 
 type refusal struct {
 	at     store.Millis
@@ -40,13 +40,22 @@ type refusals struct {
 // such as SendMessage, on an agent. The entry has the real reason, which the
 // caller is not told. It does no I/O; the entry is written within a second.
 func (c *Catalog) Refuse(caller auth.Caller, agentID, operation string) {
+	c.refuse(caller, agentID, operation, func() string { return c.whyRefused(caller, agentID) })
+}
+
+// RefuseBecause is [Catalog.Refuse] for a refusal that is not the gate's.
+func (c *Catalog) RefuseBecause(caller auth.Caller, subject, operation, reason string) {
+	c.refuse(caller, subject, operation, func() string { return reason })
+}
+
+func (c *Catalog) refuse(caller auth.Caller, subject, operation string, why func() string) {
 	r := &c.refusals
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.pending == nil {
 		r.pending, r.byCaller = map[refusalKey]*refusal{}, map[string]int{}
 	}
-	key := refusalKey{caller.ID, printable.Line(agentID[:min(len(agentID), maxRefusedID)]), operation}
+	key := refusalKey{caller.ID, printable.Line(subject[:min(len(subject), maxRefusedID)]), operation}
 	switch {
 	case r.pending[key] != nil:
 	case len(r.pending) >= maxRefusals:
@@ -57,7 +66,7 @@ func (c *Catalog) Refuse(caller auth.Caller, agentID, operation string) {
 	if r.pending[key] == nil {
 		reason := "further refused calls, too many to list"
 		if key.operation != "" {
-			reason = c.whyRefused(caller, agentID)
+			reason = printable.Text(why())
 		}
 		r.pending[key] = &refusal{at: store.At(c.now()), reason: reason}
 		r.byCaller[key.caller]++
@@ -71,9 +80,9 @@ func (c *Catalog) whyRefused(caller auth.Caller, agentID string) string {
 	case err != nil:
 		return err.Error()
 	case explanation.Allowed:
-		return "the policy allows the agent, but the call could not be made"
+		return "the agent was closed to the caller, and has been opened since"
 	}
-	return printable.Text(explanation.Reason)
+	return explanation.Reason
 }
 
 func (c *Catalog) flushRefusals(ctx context.Context) error {
@@ -86,7 +95,7 @@ func (c *Catalog) flushRefusals(ctx context.Context) error {
 	for key, refused := range r.pending {
 		written[key] = refused.count
 		entries = append(entries, store.AuditEntry{
-			At: refused.at, Actor: key.caller, Action: actionRefuse, Subject: key.agentID, Reason: refused.reason,
+			At: refused.at, Actor: key.caller, Action: actionRefuse, Subject: key.subject, Reason: refused.reason,
 			Detail: map[string]string{"operation": key.operation, "count": strconv.Itoa(refused.count)},
 		})
 	}

@@ -28,8 +28,10 @@ func (f AuditFilter) query(cursor int64, limit int) catalog.AuditQuery {
 	return catalog.AuditQuery{Actor: f.Actor, Action: f.Action, Subject: f.Subject, Since: f.Since, Until: f.Until, Cursor: cursor, Limit: limit}
 }
 
-// Audit registers the routes that read the audit log.
+// Audit registers the routes that read the audit log, and has it record the
+// API's refusals of callers who are no admins.
 func Audit(api *API, log *catalog.Catalog) {
+	api.forbidden = log.RefuseBecause
 	const tag, jsonLines, csv = "Audit", "application/x-ndjson", "text/csv"
 
 	type listInput struct {

@@ -14,6 +14,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
+
+	"a2aregistry/auth"
 )
 
 const bearerScheme = "bearer"
@@ -25,6 +27,8 @@ type API struct {
 
 	huma huma.API
 	log  *slog.Logger
+	// forbidden, once [Audit] has set it, records an attempt at an admin's route.
+	forbidden func(caller auth.Caller, subject, operation, reason string)
 }
 
 // configureHuma sets what huma offers only as package variables.

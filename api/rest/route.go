@@ -120,7 +120,7 @@ func (a *API) operation(r route) huma.Operation {
 		DefaultStatus: r.Status, Responses: responses,
 		MaxBodyBytes: r.MaxBodyBytes, SkipValidateBody: r.SkipValidation,
 		BodyReadTimeout: -1, // the server cuts slow clients at every door alike
-		Middlewares:     huma.Middlewares{r.admit},
+		Middlewares:     huma.Middlewares{func(call huma.Context, next func(huma.Context)) { a.admit(r, call, next) }},
 	}
 }
 
@@ -129,13 +129,16 @@ func (a *API) schema(value any, hint string) *huma.Schema {
 }
 
 // admit checks the caller's role before the request's body is read.
-func (r route) admit(call huma.Context, next func(huma.Context)) {
+func (a *API) admit(r route, call huma.Context, next func(huma.Context)) {
 	c := humagin.Unwrap(call)
 	caller, known := auth.CallerFrom(call.Context())
 	switch unclear := unclearParameter(call.Operation(), c.Request.URL); {
 	case !known:
 		problem.New(http.StatusUnauthorized, "this needs a token").Write(c.Writer)
 	case r.Admin && !caller.IsAdmin():
+		if a.forbidden != nil {
+			a.forbidden(caller, c.Param("id"), r.ID, "the caller is no admin")
+		}
 		NotAdmin(caller).Write(c.Writer)
 	case unclear != nil:
 		unclear.Write(c.Writer)

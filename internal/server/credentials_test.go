@@ -32,6 +32,11 @@ func TestAnAgentGetsTheStoredCredentialAndNeverTheCallers(t *testing.T) {
 	if err := alice.Post(t.Context(), "/v1/credentials", draft, nil); err == nil {
 		t.Error("a caller stored a credential")
 	}
+	var refusals any
+	testkit.Must(t, r.Admin.Get(t.Context(), "/v1/audit?action=call.refuse&actor=alice", &refusals))
+	if text := fmt.Sprint(refusals); !strings.Contains(text, "requires a credential") || !strings.Contains(text, "putCredential") {
+		t.Errorf("the audit log has the refusals %s", text)
+	}
 	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/credentials", draft, nil))
 	r.Restart(t)
 	testkit.Must(t, send(map[string]string{"agent": agent.ID, "text": "hello"}))
