@@ -92,7 +92,7 @@ func (v *version) sections() []section {
 	}
 	return []section{
 		{string(policy.ChangeEndpoints), endpoints},
-		{string(policy.ChangeKeys), plain(map[string]any{"verdict": v.Verdict, "signers": v.Signers})},
+		{string(policy.ChangeKeys), plain(map[string]any{"verdict": v.Verdict, "signers": v.Signers, "pinned": v.pins})},
 		{string(policy.ChangeSecurity), plain(security)},
 		{string(policy.ChangeUncovered), uncovered},
 		{string(policy.ChangeName), v.Card.Name},

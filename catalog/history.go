@@ -58,12 +58,12 @@ func (c *Catalog) revisions(ctx context.Context, a *Agent) ([]HistoryEntry, erro
 		if err := decode(stored.Facts, rev); err != nil {
 			return nil, fmt.Errorf("read a revision of agent %s: %w", a.ID, err)
 		}
-		entries[i] = HistoryEntry{rev.ID, stored.SeenAt.Time(), status(&a.record, rev), rev.Verdict, rev.Signers, rev}
+		entries[i] = HistoryEntry{rev.ID, stored.SeenAt.Time(), status(&a.record, rev, stored.Replaced), rev.Verdict, rev.Signers, rev}
 	}
 	return entries, nil
 }
 
-func status(r *policy.Record, rev *policy.Revision) string {
+func status(r *policy.Record, rev *policy.Revision, wasLive bool) string {
 	switch current := rev.Copy == r.Current.Copy; {
 	case r.Rejects(rev):
 		return "rejected"
@@ -73,7 +73,7 @@ func status(r *policy.Record, rev *policy.Revision) string {
 		return "pending"
 	case r.Held != nil && rev.Copy == r.Held.Copy:
 		return "held"
-	case rev.Verdict != verify.Invalid && r.Admitted && (rev.ID == r.Current.ID || slices.Contains(r.Former, rev.ID)):
+	case wasLive:
 		return "replaced"
 	}
 	return "withdrawn"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"a2aregistry/auth"
@@ -105,7 +106,8 @@ func (c *Catalog) review(ctx context.Context, a *Agent) (Review, error) {
 	if err != nil {
 		return Review{}, err
 	}
-	_, unapprovable := terms.Approve(new(a.record), policy.Ruling{Revision: rev.ID}, c.now())
+	approved := a.record
+	_, unapprovable := terms.Approve(&approved, policy.Ruling{Revision: rev.ID}, c.now())
 	review := Review{
 		AgentID: a.ID, Name: printable.Line(next.Card.Name), Domain: a.Domain, CardURL: printable.Line(a.CardURL),
 		State: a.State, Kind: "pending", Reason: printable.Line(a.standing.AwaitsReason), Since: a.ChangedAt,
@@ -116,6 +118,10 @@ func (c *Catalog) review(ctx context.Context, a *Agent) (Review, error) {
 	if rev == a.record.Held {
 		if live, err = c.version(ctx, a.ID, a.record.Current); err != nil {
 			return Review{}, err
+		}
+		// A withdrawn key that returns shows in nothing but the pins.
+		if slices.Equal(live.Signers, next.Signers) {
+			live.pins, next.pins = a.record.Pins, approved.Pins
 		}
 		review.Kind, review.LiveRevision, review.Changes = "held", a.Revision, terms.Changes(&a.record, rev)
 	}
@@ -129,6 +135,8 @@ type version struct {
 	*policy.Revision
 	model
 	raw []byte
+	// pins are the keys that are pinned with it live. Only a review knows them.
+	pins []string
 }
 
 func (c *Catalog) copyOf(ctx context.Context, agentID string, rev *policy.Revision) (store.CardCopy, error) {
@@ -148,7 +156,7 @@ func (c *Catalog) version(ctx context.Context, agentID string, rev *policy.Revis
 	if err := decode(stored.Model, &m); err != nil {
 		return nil, fmt.Errorf("read a card of agent %s: %w", agentID, err)
 	}
-	return &version{rev, m, stored.Raw}, nil
+	return &version{Revision: rev, model: m, raw: stored.Raw}, nil
 }
 
 // CardBytes returns a card as its publisher served it, so that it still

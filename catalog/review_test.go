@@ -154,3 +154,26 @@ func TestWebhookIsToldOnceOfEachReviewDespiteFailuresAndRestarts(t *testing.T) {
 	}
 	same(t, "notices", strings.Join(told, "\n"), "Waiting for review: `waits.com`. Run `registry review`.")
 }
+
+func TestAReviewShowsTheKeysItWouldPinAndHistoryKnowsWhatWasLive(t *testing.T) {
+	h, acme := start(t, Config{}), publish("acme.com", "A", "a:a")
+	keys := acme.keys
+	h.observe(acme.crawl())
+	h.observe(acme.set("version", "2").crawl())
+	h.observe(acme.unsigned().crawl())
+
+	acme.signers, acme.keys = keys, publish("acme.com", "A").keys
+	h.observe(acme.crawl())
+	acme.keys = keys
+	h.observe(acme.crawl())
+	differences := must(h.Review(t.Context(), "acme.com")).Differences
+	if len(differences) != 1 || differences[0].Field != "keys.pinned" || differences[0].Before != "" {
+		t.Errorf("a withdrawn key that returns gives %+v", differences)
+	}
+
+	var statuses []string
+	for _, entry := range must(h.History(t.Context(), "acme.com", 0, 1)).Revisions {
+		statuses = append(statuses, entry.Status)
+	}
+	same(t, "statuses", strings.Join(statuses, " "), "withdrawn withdrawn live replaced")
+}

@@ -59,8 +59,9 @@ type transaction struct {
 type draft struct {
 	row, stored store.Agent
 	record      policy.Record
-	// current names the copy whose model is in the row.
+	// current names the copy whose model is in the row, which wasLive or not.
 	current string
+	wasLive bool
 	copies  []store.CardCopy
 	entries []store.AuditEntry
 }
@@ -106,7 +107,7 @@ func (tx *transaction) load(ids []string) error {
 			return fmt.Errorf("read agent %s: %w", row.ID, err)
 		}
 		if d.exists() {
-			d.current = d.record.Current.Copy
+			d.current, d.wasLive = d.record.Current.Copy, d.record.Admitted
 		}
 	}
 	return nil
@@ -195,6 +196,11 @@ func (tx *transaction) finish(d *draft) (changed bool, err error) {
 		if err := tx.fillModel(d); err != nil {
 			return false, err
 		}
+		if d.wasLive && d.current != d.record.Current.Copy {
+			if err := tx.q.MarkCardCopyReplaced(d.row.ID, d.current); err != nil {
+				return false, err
+			}
+		}
 		if err := tx.pruneCopies(d); err != nil {
 			return false, err
 		}
@@ -254,7 +260,7 @@ func (tx *transaction) pruneCopies(d *draft) error {
 	for _, c := range slices.Backward(stored) {
 		switch {
 		case c.Name == d.record.Current.Copy || d.record.Held != nil && c.Name == d.record.Held.Copy:
-		case slices.Contains(d.record.Former, c.Revision):
+		case c.Replaced:
 			once = append(once, c.Name)
 		default:
 			never = append(never, c.Name)

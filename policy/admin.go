@@ -46,6 +46,11 @@ func (r *Record) shown(ruling Ruling) (*Revision, error) {
 // Approve makes a revision live and pins its keys. It lifts a block, and an
 // earlier rejection of the revision.
 func (t Terms) Approve(r *Record, ruling Ruling, now time.Time) ([]Event, error) {
+	// No review is shown during a block, so the live id means the live card, and
+	// not the same content held under another signature.
+	if r.Block != nil && ruling.Evidence == "" && ruling.Revision == r.Current.ID && !t.lostKeys(r) {
+		ruling.Evidence = r.Current.Evidence()
+	}
 	rev, err := r.shown(ruling)
 	switch {
 	case err != nil:

@@ -165,7 +165,7 @@ func (r *reader) keys(n *yaml.Node) (keys verify.KeySet) {
 	r.items(n, func(item *yaml.Node) {
 		var jwk map[string]any
 		if err := item.Decode(&jwk); err != nil || len(jwk) == 0 {
-			r.fail(item, `a key is a public JWK, such as {"kty": "EC", "crv": "P-256", "x": "…", "y": "…"}`)
+			r.fail(item, `a key is a public JWK, such as {"kid": "…", "kty": "EC", "crv": "P-256", "x": "…", "y": "…"}`)
 			return
 		}
 		text, err := json.Marshal(jwk)
@@ -182,8 +182,12 @@ func (r *reader) keys(n *yaml.Node) (keys verify.KeySet) {
 			r.fail(item, "the key set is empty")
 		}
 		for _, key := range set {
-			if key.Err != nil && jwk["d"] == nil {
+			switch {
+			case jwk["d"] != nil:
+			case key.Err != nil:
 				r.fail(item, "the key cannot be used: %v", key.Err)
+			case key.ID == "":
+				r.fail(item, `the key has no "kid", by which signatures name it; copy it from the publisher's jwks.json`)
 			}
 		}
 		keys = append(keys, set...)

@@ -212,3 +212,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAKeyThatNoSignatureCouldNameIsRefused(t *testing.T) {
+	_, err := Parse([]byte(withRule("domains: acme.com", "keys: {kty: OKP, crv: Ed25519, x: 11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo}")))
+	if err == nil || !strings.Contains(err.Error(), `no "kid"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -320,3 +320,10 @@ func TestAnOutageOfTheKeySetHoldsNothingButConfirmsNothing(t *testing.T) {
 		t.Errorf("the reason is %q", reason)
 	}
 }
+
+func TestLiftingABlockByApprovalAdmitsNoSignatureThatWasNeverShown(t *testing.T) {
+	l := newLife(t).serve(signedBy("a", "1"))
+	l.SetBlock("under investigation")
+	l.keys = "ab"
+	l.serve(signedBy("b", "1")).approve("1").is("active 1 held 1").pinned("a")
+}

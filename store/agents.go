@@ -45,6 +45,8 @@ type CardCopy struct {
 	Name     string
 	SeenAt   Millis
 	Revision string
+	// Replaced says that the copy was live, and another took its place.
+	Replaced bool
 	Facts    []byte
 	Model    []byte
 	Raw      []byte
@@ -133,6 +135,11 @@ func (q Queries) CardCopies(agentID string) ([]CardCopy, error) {
 	var rows []CardCopy
 	err := q.orm.Omit("model", "raw").Where("agent_id = ?", agentID).Order("id DESC").Find(&rows).Error
 	return rows, err
+}
+
+// MarkCardCopyReplaced records that a copy is live no more.
+func (q Queries) MarkCardCopyReplaced(agentID, name string) error {
+	return q.orm.Model(&CardCopy{}).Where("agent_id = ? AND name = ?", agentID, name).Update("replaced", true).Error
 }
 
 // DeleteCardCopies deletes the named copies of an agent.

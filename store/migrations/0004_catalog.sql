@@ -24,6 +24,7 @@ CREATE TABLE card_copies (
     name     TEXT NOT NULL,
     seen_at  BIGINT NOT NULL,
     revision TEXT NOT NULL,
+    replaced BOOLEAN NOT NULL,
     facts    BYTEA NOT NULL,
     model    BYTEA NOT NULL,
     raw      BYTEA NOT NULL
