@@ -132,7 +132,8 @@ func (f *follower) step() {
 	}
 	f.failing, f.denied = time.Time{}, time.Time{}
 	f.absorb(wire.Event{Task: task})
-	if !f.done() && !f.cannotStream && !ledger.State(&f.lease.Row).Paused() {
+	// While the old question shows, a stream might never say that it still stands.
+	if !f.done() && !f.cannotStream && f.answered == nil && !ledger.State(&f.lease.Row).Paused() {
 		f.subscribe()
 	}
 	// When an agent's code throws, some SDKs leave the task working for ever.

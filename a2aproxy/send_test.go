@@ -192,6 +192,16 @@ func TestALaterMessageWithNoDefiniteReplyHasTheTaskReadAgain(t *testing.T) {
 	})
 }
 
+func TestAnAnswerThatTheAgentNeverTookLeavesTheTaskAsking(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
+		r.timing.stalePause = 200 * time.Millisecond
+		paused := r.task(r.alice, a, say("ask"), wire.StateInputRequired)
+		a.onSend(func(*exchange) { panic(http.ErrAbortHandler) })
+		again := r.task(r.alice, a, say("answer", to(paused)), wire.StateInputRequired)
+		equal(t, "question", again.Status.Message.ID, paused.Status.Message.ID)
+	})
+}
+
 func TestACrashWhileTheAgentHasTheMessage(t *testing.T) {
 	r := newRig(t)
 	a := r.add("echo", "Repeat", nil)
