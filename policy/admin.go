@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"a2aregistry/verify"
@@ -29,8 +30,9 @@ type Ruling struct {
 
 // shown returns the revision that the ruling is about.
 func (r *Record) shown(ruling Ruling) (*Revision, error) {
-	known := false
+	var known, shortened bool
 	for _, rev := range []*Revision{r.Waiting(), r.Current, r.Held} {
+		shortened = shortened || rev != nil && strings.HasPrefix(rev.ID, ruling.Revision)
 		if rev != nil && rev.ID == ruling.Revision {
 			if known = true; ruling.Evidence == "" || ruling.Evidence == rev.Evidence() {
 				return rev, nil
@@ -39,6 +41,9 @@ func (r *Record) shown(ruling Ruling) (*Revision, error) {
 	}
 	if known {
 		return nil, refusal("the card's signature or extended skills changed since it was shown; review the agent again")
+	}
+	if shortened {
+		return nil, refusal("give the revision's whole id, since a publisher can make two that start alike; registry agents history --json lists them")
 	}
 	return nil, refusal(fmt.Sprintf("revision %.64q is neither the agent's current one nor held; review the agent again", ruling.Revision))
 }

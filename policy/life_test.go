@@ -327,3 +327,10 @@ func TestLiftingABlockByApprovalAdmitsNoSignatureThatWasNeverShown(t *testing.T)
 	l.keys = "ab"
 	l.serve(signedBy("b", "1")).approve("1").is("active 1 held 1").pinned("a")
 }
+
+func TestTheStartOfARevisionsIdIsRefusedForWhatItIs(t *testing.T) {
+	l := newLife(t).serve(judged(verify.Unsigned, "1234"))
+	if _, err := l.terms.Approve(&l.Record, Ruling{Revision: "12"}, l.now); !strings.Contains(fmt.Sprint(err), "whole id") {
+		t.Errorf("got %v", err)
+	}
+}
