@@ -21,7 +21,14 @@ type caller struct {
 	url, token string
 }
 
-func (c caller) send(path, body string, header ...string) (*http.Response, gjson.Result) {
+// head is what comes before a reply's body.
+type head struct {
+	Status     string
+	StatusCode int
+	Header     http.Header
+}
+
+func (c caller) send(path, body string, header ...string) (head, gjson.Result) {
 	c.t.Helper()
 	method := http.MethodGet
 	if body != "" {
@@ -38,7 +45,7 @@ func (c caller) send(path, body string, header ...string) (*http.Response, gjson
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	testkit.Must(c.t, err)
-	return response, gjson.ParseBytes(reply)
+	return head{response.Status, response.StatusCode, response.Header}, gjson.ParseBytes(reply)
 }
 
 func (c caller) ask(path, body string) gjson.Result {
