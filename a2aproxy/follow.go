@@ -43,8 +43,8 @@ type follower struct {
 	// broken is the error with which the agent ended the message's stream, until
 	// the task next changes.
 	broken *wire.Error
-	// adopted says that the task ran unwatched, and is yet to be looked at.
-	adopted bool
+	// within, if set, bounds the next wait, because the record may be out of date.
+	within time.Duration
 	// counted says that the task is among its agent's working ones.
 	counted bool
 }
@@ -103,8 +103,8 @@ func (f *follower) schedule() {
 	f.count()
 	state := ledger.State(&f.lease.Row)
 	wait := f.proxy.timing.pollAfter(state, time.Since(f.changed))
-	if f.adopted {
-		wait, f.adopted = min(wait, rand.N(f.proxy.timing.adopted(state))), false
+	if f.within > 0 {
+		wait, f.within = min(wait, rand.N(f.within)), 0
 	}
 	if !f.failing.IsZero() {
 		wait = max(min(wait, f.proxy.timing.pollAfter(state, time.Since(f.failing)+time.Second)), f.retryAfter)

@@ -202,6 +202,18 @@ func TestAnAnswerThatTheAgentNeverTookLeavesTheTaskAsking(t *testing.T) {
 	})
 }
 
+func TestARefusedAnswerHasTheTaskLookedAtPromptly(t *testing.T) {
+	r := newRig(t)
+	r.timing.firstPausedPoll, r.timing.lastPausedPoll = time.Hour, time.Hour
+	a := r.add("echo", "Repeat", nil)
+	paused := r.task(r.alice, a, say("ask"), wire.StateInputRequired)
+	a.set("1", wire.StateCompleted)
+	a.onSend(func(x *exchange) { x.fail(wire.UnsupportedOperation, "it is over") })
+	_, err := r.SendMessage(r.alice, a.call(), say("answer", to(paused)))
+	wantError(t, err, wire.UnsupportedOperation, "it is over")
+	r.await(paused.ID, wire.StateCompleted)
+}
+
 func TestACrashWhileTheAgentHasTheMessage(t *testing.T) {
 	r := newRig(t)
 	a := r.add("echo", "Repeat", nil)

@@ -48,7 +48,7 @@ func (p *Proxy) takeOver(lease *ledger.Lease) {
 	if lease.Row.State == store.TaskSending {
 		f.append(f.unknownOutcome(reasonInterrupted))
 	}
-	f.adopted = true
+	f.within = p.timing.adopted(ledger.State(&lease.Row))
 	f.start()
 }
 
