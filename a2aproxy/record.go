@@ -82,7 +82,7 @@ func (f *follower) recordRequest(request *wire.Message) error {
 // settle records the agent's definite answer to a later message.
 func (f *follower) settle(key []byte, first wire.Event, refusal error) {
 	if refusal != nil {
-		f.within = f.proxy.timing.firstPoll // the reason may be that the task has moved on
+		f.within = f.proxy.timing.firstPoll                                               // the reason may be that the task has moved on
 		_ = f.lease.Settle(key, ledger.Entry{Kind: ledger.Refusal, Error: told(refusal)}) // a lost lease shows in Flush
 		return
 	}
