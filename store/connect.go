@@ -23,8 +23,9 @@ const (
 	// Four replicas fit in PostgreSQL's default of 100 connections.
 	postgresConnections = 20
 
-	// The driver's default, NORMAL, can lose a commit on power loss.
-	sqliteWriting = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-32768"
+	// The driver's default, NORMAL, can lose a commit on power loss. The cache is
+	// 4 MiB because SQLite walks all of it after a commit that split a page.
+	sqliteWriting = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-4096"
 	sqliteReading = "mode=ro"
 )
 
