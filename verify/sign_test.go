@@ -13,7 +13,6 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
-	"github.com/tidwall/gjson"
 
 	"a2aregistry/verify"
 )
@@ -106,32 +105,5 @@ func TestClientCoverageSaysWhatEachSDKLeavesOut(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", file, got, want)
 		}
-	}
-}
-
-// BenchmarkVerify compares with the Go SDK on cards that both accept. Each
-// side starts from the bytes as served and a parsed key.
-func BenchmarkVerify(b *testing.B) {
-	private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	signer := signerFor(private)
-	small := must(verify.Unsign(readVector("security-go.json")))
-	skill := gjson.GetBytes(small, "skills.0").Raw
-	for name, unsigned := range map[string][]byte{"small": small, "200-skills": set(small, "skills", "["+strings.Repeat(skill+",", 199)+skill+"]")} {
-		raw := must(signer.Sign(unsigned, ""))
-		raw = set(raw, "signatures", "["+get(raw, "signatures.0")+"]")
-		b.Run(name+"/registry", func(b *testing.B) {
-			for b.Loop() {
-				if got := verify.Card(raw, signer.KeySet()); got.Verdict != verify.Verified {
-					b.Fatal(got.Reason)
-				}
-			}
-		})
-		b.Run(name+"/a2acrypto", func(b *testing.B) {
-			for b.Loop() {
-				if err := verifyWithSDK(b.Context(), raw, private.Public()); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
 	}
 }
