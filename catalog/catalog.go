@@ -48,8 +48,11 @@ type Config struct {
 	// PolicyFile is loaded at start and whenever it changes. Without one, the
 	// policy that was loaded last stays in force.
 	PolicyFile string
-	Webhook    Webhook
-	Log        *slog.Logger
+	// RefusalRetention is how long the audit log keeps refused calls; zero is the
+	// default. AuditRetention is how long it keeps anything; zero is for ever.
+	RefusalRetention, AuditRetention time.Duration
+	Webhook                          Webhook
+	Log                              *slog.Logger
 	// Now is the clock; nil means the system's.
 	Now func() time.Time
 }
@@ -103,7 +106,8 @@ func (c *Catalog) Run(ctx context.Context) {
 	start("following the database", sweepInterval, c.db.Watch(store.TopicAgents), c.syncMemory)
 	start("updating the search index", sweepInterval, c.memory.unindexedSignal, func(context.Context) error { return c.feedIndex() })
 	start("applying grace periods and the policy", sweepInterval, c.db.Watch(store.TopicPolicy), c.Sweep)
-	start("recording refused calls", tickInterval, nil, c.flushRefusals)
+	start("recording refused calls", tickInterval, nil, c.paceRefusals)
+	start("deleting old audit entries", expiryInterval, nil, c.expireAudit)
 	if c.cfg.PolicyFile != "" {
 		start("loading the policy file", tickInterval, nil, c.pollPolicyFile)
 	}

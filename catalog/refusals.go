@@ -2,8 +2,12 @@ package catalog
 
 import (
 	"context"
+	"maps"
 	"strconv"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"a2aregistry/auth"
 	"a2aregistry/internal/printable"
@@ -18,6 +22,9 @@ const (
 	maxRefusals          = 1000
 	// A caller chooses the id that it asks for. No real one is this long.
 	maxRefusedID = 300
+	// After this many entries, a caller's refusals gather for longer between
+	// writes. A loop then adds a few megabytes a day, and not half a gigabyte.
+	refusalBurst, refusalPace = 500, 10 * time.Second
 )
 
 type refusalKey struct{ caller, subject, operation string }
@@ -34,11 +41,14 @@ type refusals struct {
 	byCaller map[string]int
 	// writing makes a reader of the log wait for a write that is under way.
 	writing sync.Mutex
+	// allowances, which writing guards, has those who were refused of late.
+	allowances map[string]*rate.Limiter
 }
 
 // Refuse records in the audit log that the caller was refused an operation,
 // such as SendMessage, on an agent. The entry has the real reason, which the
-// caller is not told. It does no I/O; the entry is written within a second.
+// caller is not told. It does no I/O; the entry is written within a second,
+// or two minutes for a caller who is refused without end.
 func (c *Catalog) Refuse(caller auth.Caller, agentID, operation string) {
 	c.refuse(caller, agentID, operation, func() string { return c.whyRefused(caller, agentID) })
 }
@@ -85,14 +95,40 @@ func (c *Catalog) whyRefused(caller auth.Caller, agentID string) string {
 	return explanation.Reason
 }
 
-func (c *Catalog) flushRefusals(ctx context.Context) error {
+// due returns the callers whose allowance covers what they have waiting, and
+// charges them for it.
+func (r *refusals) due(now time.Time) map[string]bool {
+	if r.allowances == nil {
+		r.allowances = map[string]*rate.Limiter{}
+	}
+	maps.DeleteFunc(r.allowances, func(_ string, left *rate.Limiter) bool { return left.TokensAt(now) >= refusalBurst })
+	due := map[string]bool{}
+	for caller, entries := range r.byCaller {
+		if r.allowances[caller] == nil {
+			r.allowances[caller] = rate.NewLimiter(rate.Every(refusalPace), refusalBurst)
+		}
+		due[caller] = r.allowances[caller].AllowN(now, entries)
+	}
+	return due
+}
+
+// flushRefusals writes all that are waiting, and paceRefusals those that are due.
+func (c *Catalog) flushRefusals(ctx context.Context) error { return c.writeRefusals(ctx, true) }
+
+func (c *Catalog) paceRefusals(ctx context.Context) error { return c.writeRefusals(ctx, false) }
+
+func (c *Catalog) writeRefusals(ctx context.Context, all bool) error {
 	r := &c.refusals
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
+	due := r.due(c.now())
 	written := make(map[refusalKey]int, len(r.pending))
 	var entries []store.AuditEntry
 	for key, refused := range r.pending {
+		if !all && !due[key.caller] {
+			continue
+		}
 		written[key] = refused.count
 		entries = append(entries, store.AuditEntry{
 			At: refused.at, Actor: key.caller, Action: actionRefuse, Subject: key.subject, Reason: refused.reason,

@@ -69,3 +69,11 @@ func (q Queries) auditPage(f AuditFilter) ([]AuditEntry, error) {
 	err := query.Order(order).Find(&entries).Error
 	return entries, err
 }
+
+// DeleteAuditEntries removes up to limit entries from before a moment, of one
+// action unless that is empty, and returns how many it removed.
+func (q Queries) DeleteAuditEntries(action string, before Millis, limit int) (int64, error) {
+	old := q.orm.Model(&AuditEntry{}).Select("id").Where(&AuditEntry{Action: action}).Where("at < ?", before).Limit(limit)
+	result := q.orm.Where("id IN (?)", old).Delete(&AuditEntry{})
+	return result.RowsAffected, result.Error
+}

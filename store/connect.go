@@ -27,6 +27,8 @@ const (
 	// 4 MiB because SQLite walks all of it after a commit that split a page.
 	sqliteWriting = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-4096"
 	sqliteReading = "mode=ro"
+	// The log grows while a backup reads, and would otherwise keep that size.
+	sqliteLogLimit = "PRAGMA journal_size_limit = 67108864"
 )
 
 func (cfg Config) path() string { return filepath.Join(cfg.Dir, FileName) }
@@ -47,6 +49,9 @@ func (db *DB) connect(cfg Config) (err error) {
 	}
 	// One connection queues writers in Go, not in SQLite's busy loop.
 	if db.writer, err = openSQLite(cfg.path(), sqliteWriting, 1); err != nil {
+		return err
+	}
+	if err := db.writer.Exec(sqliteLogLimit).Error; err != nil {
 		return err
 	}
 	db.reader, err = openSQLite(cfg.path(), sqliteReading, sqliteReaders)

@@ -12,6 +12,7 @@ import (
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/api"
+	"a2aregistry/catalog"
 	"a2aregistry/internal/embed"
 	"a2aregistry/internal/server"
 )
@@ -128,6 +129,8 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.Int64Var(&o.Limits.BytesInFlight, "max-bytes-in-flight", api.DefaultBytesInFlight, "bytes in the bodies of all open requests")
 	flags.IntVar(&o.AgentConcurrency, "agent-concurrency", a2aproxy.DefaultAgentConcurrency, "messages under way to one agent")
 	flags.DurationVar(&o.TaskRetention, "task-retention", a2aproxy.DefaultRetention, "how long finished tasks are kept")
+	flags.DurationVar(&o.RefusalRetention, "refusal-retention", catalog.DefaultRefusalRetention, "how long the audit log keeps refused calls")
+	flags.DurationVar(&o.AuditRetention, "audit-retention", 0, "how long it keeps anything (default: for ever)")
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", a2aproxy.DefaultUnreachableAfter, "how long an agent may be unreachable before its open tasks fail")
 	flags.DurationVar(&o.DrainDelay, "drain-delay", 0, "how long to go on serving, while not ready, after being told to stop")
 

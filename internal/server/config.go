@@ -52,6 +52,9 @@ type Config struct {
 	EmbeddingOptions embed.Options
 
 	TaskRetention    time.Duration
+	RefusalRetention time.Duration
+	// AuditRetention is for ever unless set.
+	AuditRetention   time.Duration
 	UnreachableAfter time.Duration
 	AgentConcurrency int
 
