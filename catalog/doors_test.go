@@ -97,6 +97,7 @@ func (u user) skillsShown(agentIDs []string) map[string][]string {
 			}
 		}
 	}
+	shown["web page"] = u.skillsOnPages(agentIDs)
 	maps.Copy(shown, u.skillsOverARD())
 	maps.Copy(shown, u.skillsOverMCP(agentIDs))
 	for _, entries := range shown {
