@@ -3,7 +3,6 @@ package a2aproxy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"a2aregistry/a2aproxy/ledger"
@@ -63,7 +62,7 @@ func (p *Proxy) expire(ctx context.Context) {
 
 func (p *Proxy) deleteBefore(ctx context.Context, cutoff store.Millis) error {
 	// An id begins with its time, so newer tasks are not even looked at.
-	before := fmt.Sprintf("%08x-%04x", max(cutoff, 0)>>16, max(cutoff, 0)&0xffff)
+	before := store.FirstTaskID(cutoff)
 	for after := ""; ; {
 		var deleted []string
 		err := p.cfg.DB.Write(ctx, func(q store.Queries) (err error) {

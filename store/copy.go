@@ -104,7 +104,9 @@ func copyTable(from, to *gorm.DB, table string, progress Progress) error {
 	if err := to.Table(table).Where("1 = 1").Delete(nil).Error; err != nil {
 		return err
 	}
-	rows, err := from.Table(table).Rows()
+	// Given a context that can end, the SQLite driver starts a goroutine for each
+	// row. The transaction still ends with it.
+	rows, err := from.WithContext(context.WithoutCancel(from.Statement.Context)).Table(table).Rows()
 	if err != nil {
 		return err
 	}

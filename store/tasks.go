@@ -4,8 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-
-	"gorm.io/gorm"
 )
 
 // The states of a [Task] row besides those of A2A, which go by their short names.
@@ -212,76 +210,4 @@ func (q Queries) DeleteFinishedTasks(after, before string, cutoff Millis, limit 
 		}
 	}
 	return ids, q.orm.Exec("DELETE FROM tasks WHERE id IN ?", ids).Error
-}
-
-// TaskFilter selects tasks. A field that is zero selects all.
-type TaskFilter struct {
-	Caller  string
-	AgentID string
-	// ContextID needs Caller. Opener is the task that may have begun the context.
-	ContextID, Opener string
-	// State, when empty, leaves out the messages that opened no task.
-	State string
-	Since Millis
-}
-
-// TaskCursor is the last task of the page before.
-type TaskCursor struct {
-	UpdatedAt Millis
-	ID        string
-}
-
-// Tasks returns a page without content. One caller's tasks come by their last
-// change and all callers' by their start, the latest first.
-func (q Queries) Tasks(filter TaskFilter, cursor TaskCursor, limit int) ([]Task, error) {
-	query := q.filterTasks(filter).Select(taskSummary).Limit(limit)
-	switch {
-	case filter.Caller != "" && cursor.ID != "":
-		query = query.Where("(updated_at, id) < (?, ?)", cursor.UpdatedAt, cursor.ID)
-	case cursor.ID != "":
-		query = query.Where("id < ?", cursor.ID)
-	}
-	if filter.Caller != "" {
-		query = query.Order("updated_at DESC")
-	}
-	var tasks []Task
-	err := query.Order("id DESC").Find(&tasks).Error
-	return tasks, err
-}
-
-// CountTasks counts what a filter selects, but no further than most.
-func (q Queries) CountTasks(filter TaskFilter, most int) (int, error) {
-	var count int64
-	err := q.orm.Table("(?) AS counted", q.filterTasks(filter).Select("1").Limit(most)).Count(&count).Error
-	return int(count), err
-}
-
-func (q Queries) filterTasks(f TaskFilter) *gorm.DB {
-	query := q.orm.Table("tasks").Where("state <> 'sending'")
-	switch {
-	case f.ContextID != "":
-		// Adding '' keeps the planner from walking all of the caller's tasks.
-		query = query.Where("caller || '' = ?", f.Caller).Where(`id IN (SELECT id FROM tasks WHERE caller = ? AND context_id = ? AND context_id <> ''
-			UNION ALL SELECT id FROM tasks WHERE id = ? AND context_id = '')`, f.Caller, f.ContextID, f.Opener)
-	case f.Caller != "":
-		query = query.Where("caller = ?", f.Caller)
-	}
-	switch {
-	case f.ContextID != "" && f.AgentID != "":
-		query = query.Where("agent_id || '' = ?", f.AgentID)
-	case f.AgentID != "":
-		query = query.Where("agent_id = ?", f.AgentID)
-	}
-	switch {
-	case f.State == "completed":
-		query = query.Where("state = 'completed'")
-	case f.State != "":
-		query = query.Where("state = ? AND state <> 'completed'", f.State)
-	default:
-		query = query.Where("state NOT IN (?, ?)", TaskReplied, TaskRefused)
-	}
-	if f.Since != 0 {
-		query = query.Where("updated_at >= ?", f.Since)
-	}
-	return query
 }

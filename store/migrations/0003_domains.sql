@@ -20,6 +20,7 @@ CREATE TABLE domains (
     detail        TEXT NOT NULL
 );
 CREATE INDEX domains_next_at ON domains (next_at);
+CREATE INDEX domains_troubled ON domains (id) WHERE problems > 0;
 
 CREATE TABLE fetches (
     domain_id     TEXT NOT NULL REFERENCES domains (id) ON DELETE CASCADE,

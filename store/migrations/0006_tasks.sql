@@ -24,7 +24,8 @@ CREATE TABLE tasks (
     opening          BYTEA
 );
 CREATE INDEX tasks_agent ON tasks (agent_id, id);
-CREATE INDEX tasks_caller ON tasks (caller, updated_at, id, agent_id, state) WHERE state <> 'sending';
+CREATE INDEX tasks_caller ON tasks (caller, updated_at, id, state) WHERE state <> 'sending';
+CREATE INDEX tasks_caller_agent ON tasks (caller, agent_id, updated_at, id, state) WHERE state <> 'sending';
 CREATE INDEX tasks_caller_state ON tasks (caller, state, updated_at, id) WHERE state <> 'completed' AND state <> 'sending';
 CREATE INDEX tasks_state ON tasks (state, id) WHERE state <> 'completed';
 CREATE INDEX tasks_context ON tasks (caller, context_id, id) WHERE context_id <> '';
