@@ -9,16 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
-	"runtime/pprof"
-	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -28,15 +22,13 @@ import (
 )
 
 // The tests in this package's outside view run the registry as a process of its
-// own, to kill it, fill its disk, or measure it. That process is the test binary.
+// own, to kill it or fill its disk. That process is the test binary.
 
 const childVariable = "A2APROXY_TEST_CHILD"
 
 // role is what a child process is to be.
 type role struct {
 	Registry server.Config
-	// PlainProxyTo makes it a bare reverse proxy, to compare with.
-	PlainProxyTo string
 }
 
 func TestMain(m *testing.M) {
@@ -59,42 +51,17 @@ func runChild(text string) {
 	var r role
 	orPanic(0, json.Unmarshal([]byte(text), &r))
 	listener := orPanic(net.FileListener(os.NewFile(3, "listener")))
-	if r.PlainProxyTo != "" {
-		proxy := httputil.NewSingleHostReverseProxy(orPanic(url.Parse(r.PlainProxyTo)))
-		proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 1024}
-		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // it ends with the process
-			// Without this, a quick reply can close the request's body under the transport.
-			orPanic(0, http.NewResponseController(w).EnableFullDuplex())
-			proxy.ServeHTTP(w, r)
-		}))
-	} else {
-		go orPanic(server.Open(context.Background(), r.Registry, listener)).Run(context.Background()) //nolint:errcheck // likewise
-	}
+	go orPanic(server.Open(context.Background(), r.Registry, listener)).Run(context.Background()) //nolint:errcheck // it ends with the process
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		var size uint64
-		var path string
 		if n, _ := fmt.Sscanf(lines.Text(), "limit files to %d", &size); n == 1 {
 			var limit syscall.Rlimit
 			orPanic(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 			limit.Cur = min(size, limit.Max)
 			orPanic(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
-		} else if n, _ := fmt.Sscanf(lines.Text(), "profile to %s", &path); n == 1 {
-			orPanic(0, pprof.StartCPUProfile(orPanic(os.Create(path))))
-		} else if lines.Text() == "stop profiling" {
-			pprof.StopCPUProfile()
 		}
-		var usage syscall.Rusage
-		orPanic(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		fmt.Println(usage.Utime.Nano()+usage.Stime.Nano(), peakMemory())
+		fmt.Println()
 	}
-}
-
-// peakMemory is in KiB, and 0 except on Linux. Getrusage would count the parent's.
-func peakMemory() (size int64) {
-	status, _ := os.ReadFile("/proc/self/status")
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(line, &size)
-	return size
 }
 
 // child is a process on a listener that outlives it.
@@ -134,13 +101,11 @@ func (c *child) kill() {
 	_ = c.process.Wait()
 }
 
-// tell gives the process an order, and returns the CPU time and the most memory
-// that it has used.
-func (c *child) tell(order string) (cpu time.Duration, memory int64) {
+// tell gives the process an order, and waits until it has obeyed.
+func (c *child) tell(order string) {
 	fmt.Fprintln(c.orders, order)
-	_, err := fmt.Fscanln(c.answers, &cpu, &memory)
+	_, err := c.answers.Read(make([]byte, 1))
 	testkit.Must(c.t, err)
-	return cpu, memory
 }
 
 func (c *child) admin() *client.Client { return client.New(c.URL, testkit.AdminToken) }

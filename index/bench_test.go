@@ -9,9 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/blevesearch/bleve/v2"
-	"github.com/blevesearch/bleve/v2/analysis/lang/en"
-
 	"a2aregistry/card"
 	"a2aregistry/internal/embed"
 )
@@ -121,52 +118,6 @@ func BenchmarkSearch(b *testing.B) {
 			var memory runtime.MemStats
 			runtime.ReadMemStats(&memory)
 			b.ReportMetric(float64(memory.HeapAlloc>>20), "heap-MiB")
-		})
-	})
-}
-
-// BenchmarkStockMatchQuery is Bleve's own ranking at its cheapest: one field.
-func BenchmarkStockMatchQuery(b *testing.B) {
-	eachSize(b, func(b *testing.B, agents []Agent) {
-		mapping := bleve.NewIndexMapping()
-		mapping.DefaultAnalyzer, mapping.ScoringModel = en.AnalyzerName, "bm25"
-		mapping.StoreDynamic, mapping.DocValuesDynamic = false, false
-		stock, err := bleve.New(b.TempDir()+"/stock", mapping)
-		must(b, err)
-		defer stock.Close()
-		batch := stock.NewBatch()
-		for _, a := range agents {
-			for _, s := range a.Card.Skills {
-				must(b, batch.Index(a.ID+"/"+s.ID, map[string]string{"text": s.Name + s.Description + strings.Join(s.Tags, " ")}))
-			}
-		}
-		must(b, stock.Batch(batch))
-		p := newProse(2)
-		for b.Loop() {
-			match := bleve.NewMatchQuery(p.request())
-			match.SetField("text")
-			_, err := stock.Search(bleve.NewSearchRequest(match))
-			must(b, err)
-		}
-	})
-}
-
-func BenchmarkStart(b *testing.B) {
-	eachSize(b, func(b *testing.B, agents []Agent) {
-		var cfg Config
-		b.Run("build", func(b *testing.B) {
-			parent := b.TempDir()
-			for i := 0; b.Loop(); i++ {
-				cfg.Dir = fmt.Sprint(parent, "/", i)
-				must(b, openWith(b, cfg, agents...).Close())
-			}
-		})
-		cfg.Dir = b.TempDir() + "/index"
-		must(b, openWith(b, cfg, agents...).Close())
-		b.Run("restart", func(b *testing.B) {
-			for b.Loop() {
-				must(b, openWith(b, cfg, agents...).Close())
-			}
 		})
 	})
 }
