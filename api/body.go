@@ -55,15 +55,11 @@ func (b *body) check() *problem.Problem {
 	case errors.Is(b.err, os.ErrDeadlineExceeded):
 		return problem.New(http.StatusRequestTimeout, "the request came too slowly: each %d bytes must arrive within %s", strideBytes, server.config.Limits.Stall)
 	case b.read > b.max:
-		return tooLarge(b.max)
+		return problem.TooLarge(b.max)
 	case b.read > b.reserved:
 		more := b.read - b.reserved
 		b.reserved = b.read
 		return server.limiter.grow(&b.exchange.pass, more)
 	}
 	return nil
-}
-
-func tooLarge(limit int64) *problem.Problem {
-	return problem.New(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d bytes", limit)
 }

@@ -90,7 +90,7 @@ func (s *Server) check(c *gin.Context, e *exchange, door *Door) *problem.Problem
 	case door.Admin && !e.session.Caller.IsAdmin():
 		return rest.NotAdmin(e.session.Caller)
 	case c.Request.ContentLength > maxBody:
-		return tooLarge(maxBody)
+		return problem.TooLarge(maxBody)
 	case !readable(c.Request.URL):
 		return problem.New(http.StatusBadRequest, "the URL must be percent-encoded UTF-8 without the NUL character")
 	}

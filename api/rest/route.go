@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -118,7 +119,7 @@ func (a *API) operation(r route) huma.Operation {
 		OperationID: r.ID, Method: r.Method, Path: r.Path,
 		Tags: []string{r.Tag}, Summary: r.Summary, Description: description,
 		DefaultStatus: r.Status, Responses: responses,
-		MaxBodyBytes: r.MaxBodyBytes, SkipValidateBody: r.SkipValidation,
+		MaxBodyBytes: cmp.Or(r.MaxBodyBytes, 1<<20), SkipValidateBody: r.SkipValidation,
 		BodyReadTimeout: -1, // the server cuts slow clients at every door alike
 		Middlewares:     huma.Middlewares{func(call huma.Context, next func(huma.Context)) { a.admit(r, call, next) }},
 	}
@@ -128,11 +129,12 @@ func (a *API) schema(value any, hint string) *huma.Schema {
 	return a.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(value), true, hint)
 }
 
-// admit checks the caller's role before the request's body is read.
+// admit checks the caller's role and the body's length before the body is read.
 func (a *API) admit(r route, call huma.Context, next func(huma.Context)) {
 	c := humagin.Unwrap(call)
 	caller, known := auth.CallerFrom(call.Context())
-	switch unclear := unclearParameter(call.Operation(), c.Request.URL); {
+	operation := call.Operation()
+	switch unclear := unclearParameter(operation, c.Request.URL); {
 	case !known:
 		problem.New(http.StatusUnauthorized, "this needs a token").Write(c.Writer)
 	case r.Admin && !caller.IsAdmin():
@@ -140,6 +142,9 @@ func (a *API) admit(r route, call huma.Context, next func(huma.Context)) {
 			a.forbidden(caller, c.Param("id"), r.ID, "the caller is no admin")
 		}
 		NotAdmin(caller).Write(c.Writer)
+	case operation.RequestBody != nil && c.Request.ContentLength > operation.MaxBodyBytes:
+		// huma would first ask for the body, and then reset the connection under it.
+		problem.TooLarge(operation.MaxBodyBytes).Write(c.Writer)
 	case unclear != nil:
 		unclear.Write(c.Writer)
 	default:

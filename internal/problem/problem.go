@@ -46,6 +46,11 @@ func Internal() *Problem {
 	return New(http.StatusInternalServerError, "the registry failed to handle the request; its log has the cause under this request id")
 }
 
+// TooLarge refuses a body that is over a limit.
+func TooLarge(limit int64) *Problem {
+	return New(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d bytes", limit)
+}
+
 // After returns a copy that tells the client when to try again.
 func (p Problem) After(wait time.Duration) *Problem {
 	p.RetryAfter = wait
