@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/oauth2"
@@ -92,22 +93,22 @@ func (v *Vault) newEntry(info Info, content secrets) (*entry, error) {
 // guard's own will do.
 func (v *Vault) tlsConfig(entries ...*entry) *tls.Config {
 	var certificates []tls.Certificate
-	var authorities string
+	var authorities []string
 	for _, e := range entries {
 		if e.certificate != nil {
 			certificates = append(certificates, *e.certificate)
 		}
 		if e.Authorities != "" {
-			authorities += e.Authorities + "\n"
+			authorities = append(authorities, e.Authorities)
 		}
 	}
-	if certificates == nil && authorities == "" {
+	if certificates == nil && authorities == nil {
 		return nil
 	}
 	config := v.guard.TLSConfig()
 	config.Certificates = certificates
-	if authorities != "" {
-		config.RootCAs = widen(config.RootCAs, authorities)
+	if authorities != nil {
+		config.RootCAs = widen(config.RootCAs, strings.Join(authorities, "\n"))
 	}
 	return config
 }
