@@ -43,6 +43,8 @@ type follower struct {
 	// broken is the error with which the agent ended the message's stream, until
 	// the task next changes.
 	broken *wire.Error
+	// parting is the agent's last event, if that is a message.
+	parting *wire.Message
 	// within, if set, bounds the next wait, because the record may be out of date.
 	within time.Duration
 	// counted says that the task is among its agent's working ones.
@@ -132,13 +134,21 @@ func (f *follower) step() {
 	}
 	f.failing, f.denied = time.Time{}, time.Time{}
 	f.absorb(wire.Event{Task: task})
+	var left error
 	// While the old question shows, a stream might never say that it still stands.
 	if !f.done() && !f.cannotStream && f.answered == nil && !ledger.State(&f.lease.Row).Paused() {
-		f.subscribe()
+		left = f.subscribe()
 	}
-	// When an agent's code throws, some SDKs leave the task working for ever.
-	if f.broken != nil && f.counted && !f.done() && time.Since(f.changed) >= f.proxy.timing.broken {
+	if f.done() || ledger.State(&f.lease.Row).Paused() || time.Since(f.changed) < f.proxy.timing.broken {
+		return
+	}
+	// Some SDKs leave a task working for ever when the agent's code throws, or
+	// answers with a message in place of a last status.
+	switch {
+	case f.broken != nil:
 		f.end(wire.StateFailed, "The agent ended its stream with an error, and the task has not moved since: "+f.broken.Message)
+	case f.parting != nil && wire.CodeOf(left) == wire.TaskNotFound:
+		f.append(f.statusUpdate(wire.Status{State: wire.StateCompleted, Timestamp: time.Now(), Message: f.parting}))
 	}
 }
 
@@ -188,6 +198,9 @@ func (p *Proxy) fetch(ctx context.Context, task *store.Task) (*wire.Task, error)
 	now, err := p.cfg.Agents.GetTask(ctx, target, &wire.GetTaskRequest{ID: task.AgentTaskID})
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		state.observe(err)
+	}
+	if err == nil && p.anothers(task.Caller, now) {
+		return nil, wire.Errorf(wire.TaskNotFound, "the agent has given the task's id to another")
 	}
 	return now, err
 }

@@ -1,11 +1,15 @@
 package a2aproxy
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"iter"
+	"sync/atomic"
 	"time"
 
+	"a2aregistry/a2aproxy/upstream"
 	"a2aregistry/store"
 	"a2aregistry/wire"
 )
@@ -24,6 +28,8 @@ type agentStream struct {
 	stop   func()
 	// cut interrupts next, and may be called from any goroutine.
 	cut context.CancelFunc
+	// heard is set by each event.
+	heard atomic.Bool
 }
 
 func pull(events iter.Seq2[wire.Event, error], cut context.CancelFunc) *agentStream {
@@ -38,18 +44,21 @@ func (s *agentStream) next() (wire.Event, error) {
 	if !ok {
 		err = io.EOF
 	}
+	s.heard.Store(true)
 	return event, err
 }
 
-func (f *follower) subscribe() {
+// subscribe follows the task by stream, if the agent streams, and returns why that stopped.
+func (f *follower) subscribe() error {
 	target, agent, err := f.proxy.targetOf(&f.lease.Row)
 	if err != nil || !streams(agent) {
-		return
+		return err
 	}
 	ctx, cut := context.WithCancel(f.ctx)
 	f.stream, f.missed = pull(f.proxy.cfg.Agents.Subscribe(ctx, target, f.lease.Row.AgentTaskID), cut), true
-	code := wire.CodeOf(f.consume())
-	f.cannotStream = code == wire.MethodNotFound || code == wire.UnsupportedOperation
+	err = f.consume()
+	f.cannotStream = upstream.Unread(err) || wire.CodeOf(err) == wire.UnsupportedOperation
+	return err
 }
 
 // consume records the stream's events until it stops, and returns why it did.
@@ -62,7 +71,8 @@ func (f *follower) consume() error {
 	}()
 	defer context.AfterFunc(f.ctx, stream.cut)()
 	if !f.lease.Ended() {
-		defer f.proxy.cutIfEnded(f.ctx, f.lease.Row, stream)()
+		stop := f.proxy.cutIfStale(f.ctx, f.lease.Row, stream, f.missed)
+		defer func() { f.failing = stop() }()
 	}
 	for !f.lease.Ended() {
 		event, err := stream.next()
@@ -102,26 +112,53 @@ func (f *follower) fillGap() {
 	f.missed = false
 }
 
-// cutIfEnded checks now and then that the task of an open stream has not ended
-// without a word, and returns a function that stops the checks.
-func (p *Proxy) cutIfEnded(ctx context.Context, row store.Task, stream *agentStream) (stop func()) {
+// cutIfStale asks now and then about the task of a quiet stream, and cuts the
+// stream if the task has ended or paused without a word, or the agent has been
+// unreachable for too long. The function that it returns stops the checks, and
+// says since when the agent has been unreachable if that was why.
+func (p *Proxy) cutIfStale(ctx context.Context, row store.Task, stream *agentStream, joined bool) (stop func() time.Time) {
 	ctx, cancel := context.WithCancel(ctx)
 	row.Opening = nil
+	every := min(p.timing.silence, p.cfg.UnreachableAfter)
+	var failing time.Time
+	var gaveUp atomic.Bool
+	stale := func() bool {
+		if stream.heard.Swap(false) {
+			failing = time.Time{}
+			return false
+		}
+		began := time.Now()
+		task, err := p.fetch(ctx, &row)
+		if lost, ok := errors.AsType[*upstream.Error](err); ok && lost.Outcome != upstream.Refused && lost.Public.Code != wire.InvalidAgentResponse {
+			failing = cmp.Or(failing, began)
+			gaveUp.Store(time.Since(failing) >= p.cfg.UnreachableAfter && !stream.heard.Load())
+			return gaveUp.Load()
+		}
+		failing = time.Time{}
+		// Its last events may be on their way.
+		return err == nil && task.Status.State.Settled() && sleep(ctx, p.timing.forgotten) && !stream.heard.Load()
+	}
 	var check func()
 	check = func() {
-		if ctx.Err() != nil {
-			return
-		}
-		task, err := p.fetch(ctx, &row)
-		if err != nil || !task.Status.State.Terminal() {
-			time.AfterFunc(p.timing.silence, check)
-		} else if sleep(ctx, p.timing.forgotten) { // its last events may be on their way
+		switch {
+		case ctx.Err() != nil:
+		case stale():
 			stream.cut()
+		default:
+			time.AfterFunc(every, check)
 		}
 	}
-	first := time.AfterFunc(p.timing.silence, check)
-	return func() {
+	wait := every
+	if joined { // the task may have moved on just before, which a 0.3 stream does not say
+		wait = min(wait, p.timing.forgotten)
+	}
+	first := time.AfterFunc(wait, check)
+	return func() time.Time {
 		first.Stop()
 		cancel()
+		if gaveUp.Load() {
+			return failing
+		}
+		return time.Time{}
 	}
 }

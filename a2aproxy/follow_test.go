@@ -177,6 +177,80 @@ func TestAQuietStreamWhoseTaskHasEndedIsLeft(t *testing.T) {
 	r.task(r.alice, a, say("hello"), wire.StateCompleted)
 }
 
+func TestAPauseJustBeforeASilentSubscriptionIsNoticed(t *testing.T) {
+	r := newRig(t)
+	a := r.add("echo", "Repeat", streaming())
+	a.intercept(func(x *exchange) bool {
+		switch x.Method {
+		case "SendStreamingMessage":
+			task, _ := a.snapshot(a.accept(x.send.Message))
+			x.result(&wire.Event{Task: task})
+		case "SubscribeToTask":
+			a.set("1", wire.StateInputRequired)
+			<-x.request.Context().Done()
+		default:
+			return false
+		}
+		return true
+	})
+	r.task(r.alice, a, say("hello"), wire.StateInputRequired)
+}
+
+func TestAnAgentThatFreezesWithItsStreamOpenFailsItsTask(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.UnreachableAfter = time.Second })
+	r.timing.silence, r.timing.request = 10*time.Millisecond, 50*time.Millisecond
+	a := r.add("echo", "Repeat", streaming())
+	a.intercept(func(x *exchange) bool {
+		if x.send != nil {
+			task, _ := a.snapshot(a.accept(x.send.Message))
+			x.result(&wire.Event{Task: task})
+		}
+		<-x.request.Context().Done()
+		return true
+	})
+	// A first reply that is too slow for the limit fails the task as well.
+	r.task(r.alice, a, say("hello"), wire.StateFailed)
+}
+
+func TestATaskWhoseIDTheAgentGaveToAnotherCallerShowsNothingOfTheirs(t *testing.T) {
+	r := newRig(t)
+	a := r.add("echo", "Repeat", nil)
+	paused := r.task(r.alice, a, say("ask"), wire.StateInputRequired)
+	// The agent restarts, counts from 1 again, and has finished bob's task by the next poll.
+	bobs := say("bob's secret").Message
+	bobs.ID += r.mark("bob")
+	a.intercept(func(x *exchange) bool {
+		x.result(&wire.Task{
+			ID: "1", ContextID: "context-1", Status: wire.Status{State: wire.StateCompleted},
+			History: []wire.Message{*bobs}, Artifacts: []wire.Artifact{{ID: "echo", Parts: bobs.Parts}},
+		})
+		return true
+	})
+	failed := r.await(paused.ID, wire.StateFailed)
+	equal(t, "the reason", failed.Status.Message.Text(), reasonForgotten)
+	equal(t, "bob's words in alice's task", strings.Contains(string(wire.Marshal(failed)), "secret"), false)
+}
+
+func TestATaskThatTheAgentLeavesOpenAfterAnsweringWithAMessageIsCompleted(t *testing.T) {
+	r := newRig(t)
+	r.timing.broken = 20 * time.Millisecond
+	a := r.add("echo", "Repeat", streaming())
+	a.intercept(func(x *exchange) bool {
+		switch x.Method {
+		case "SendStreamingMessage":
+			task, _ := a.snapshot(a.accept(x.send.Message))
+			x.result(&wire.Event{Task: task})
+			x.result(&wire.Event{Message: &wire.Message{ID: "m", Role: wire.RoleAgent, Parts: []wire.Part{wire.TextPart("42")}}})
+		case "SubscribeToTask":
+			x.fail(wire.TaskNotFound, "no queue")
+		default:
+			return false
+		}
+		return true
+	})
+	equal(t, "the answer", r.task(r.alice, a, say("hello"), wire.StateCompleted).Status.Message.Text(), "42")
+}
+
 func TestATaskLeftWorkingAfterItsStreamFailedEndsWithTheError(t *testing.T) {
 	r := newRig(t)
 	r.timing.broken = 20 * time.Millisecond

@@ -91,7 +91,7 @@ func (p *Proxy) forward(ctx context.Context, out *outgoing) (first wire.Event, r
 		}
 	}
 	// An agent that lacks the method, whatever its card says, has not seen the message.
-	if !out.streaming || wire.CodeOf(err) == wire.MethodNotFound {
+	if !out.streaming || upstream.Unread(err) {
 		out.request.Config.ReturnImmediately = out.request.Config.ReturnImmediately || out.streaming
 		first, err = p.cfg.Agents.Send(ctx, &out.target, &out.request)
 	}

@@ -58,6 +58,16 @@ func (p *Proxy) mark(caller string) string {
 	return markPrefix + hex.EncodeToString(sum[:8])
 }
 
+// anothers reports whether a task's history shows it to be someone else's, as
+// when an agent that counts its ids has restarted.
+func (p *Proxy) anothers(caller string, task *wire.Task) bool {
+	if !slices.ContainsFunc(task.History, func(m wire.Message) bool { return m.Role == wire.RoleUser && strings.Contains(m.ID, markPrefix) }) {
+		return false
+	}
+	mark := p.mark(caller)
+	return !slices.ContainsFunc(task.History, func(m wire.Message) bool { return strings.Contains(m.ID, mark) })
+}
+
 // agentContext returns what an agent calls a caller's context.
 func (p *Proxy) agentContext(ctx context.Context, caller, agentID, contextID string) (string, error) {
 	if contextID == "" {

@@ -24,7 +24,7 @@ func (f *follower) append(entries ...ledger.Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	f.changed, f.broken = time.Now(), nil
+	f.changed, f.broken, f.parting = time.Now(), nil, nil
 	if f.lease.Append(entries...) == nil && f.lease.Row.Size > maxTaskSize {
 		f.end(wire.StateFailed, fmt.Sprintf("The task grew past the limit of %d MiB. The agent may still be working on it.", maxTaskSize>>20))
 	}
@@ -129,6 +129,7 @@ func (f *follower) absorb(event wire.Event) {
 			f.answered = nil
 		}
 		f.append(update(event))
+		f.parting = event.Message
 		return
 	}
 	view, err := f.lease.View(f.proxy.life)
@@ -142,11 +143,11 @@ func (f *follower) absorb(event wire.Event) {
 }
 
 // stillAsking reports whether a status is the very pause that was just answered.
-// With neither a time nor a message, it cannot be told from a new one.
+// With neither a time nor a message, only a stream can tell it from a new one.
 func (f *follower) stillAsking(status *wire.Status) bool {
 	old := f.answered
 	same := old != nil && sameStatus(old, status) && old.Timestamp.Equal(status.Timestamp) &&
-		(old.Message != nil && old.Message.ID == status.Message.ID || old.Message == nil && !old.Timestamp.IsZero())
+		(old.Message != nil && old.Message.ID == status.Message.ID || old.Message == nil && (f.stream != nil || !old.Timestamp.IsZero()))
 	if same && (f.stream != nil || time.Since(f.answeredAt) < f.proxy.timing.stalePause) {
 		return true
 	}

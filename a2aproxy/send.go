@@ -155,6 +155,9 @@ func undelivered(err error) bool {
 	case upstream.NotSent:
 		return true
 	case upstream.Refused:
+		if upstream.Unread(err) {
+			return true
+		}
 		switch refusal := told(err); refusal.HTTPStatus() {
 		case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
 			return true

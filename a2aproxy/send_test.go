@@ -111,6 +111,25 @@ func TestTheOldQuestionIsNotTakenForANewOne(t *testing.T) {
 	r.task(r.alice, a, say("answer", to(paused)), wire.StateCompleted)
 }
 
+func TestAStreamThatOpensWithTheOldPauseIsReadOnEvenIfThePauseIsBare(t *testing.T) {
+	r := newRig(t)
+	a := r.add("echo", "Repeat", streaming())
+	a.onSend(func(x *exchange) {
+		id := a.accept(x.send.Message)
+		if x.send.Message.TaskID != "" {
+			a.answer(x)
+			return
+		}
+		a.emit(id, wire.Event{Status: &wire.StatusUpdate{Status: wire.Status{State: wire.StateInputRequired}}})
+		task, _ := a.snapshot(id)
+		x.result(&wire.Event{Task: task})
+	})
+	paused := r.task(r.alice, a, say("hello"), wire.StateInputRequired)
+	events, err := drain(r.SendStreamingMessage(r.alice, a.call(), say("yes", to(paused))))
+	check(t, err)
+	equal(t, "the stream", story(events), "task:working +yes completed")
+}
+
 func TestAnAgentCanAskTwice(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
 		first := r.task(r.alice, a, say("ask"), wire.StateInputRequired)
@@ -309,14 +328,39 @@ func TestTheBlockingSettingMakesOneBlockingCall(t *testing.T) {
 func TestAnAgentThatOnlyClaimsToStreamIsStillCalled(t *testing.T) {
 	r := newRig(t)
 	a := r.add("echo", "Repeat", streaming())
-	a.intercept(func(x *exchange) bool {
-		if x.Method == "SendMessage" {
-			return false
+	for _, code := range []wire.Code{wire.MethodNotFound, wire.UnsupportedOperation} {
+		a.intercept(func(x *exchange) bool {
+			if x.Method == "SendMessage" {
+				return false
+			}
+			x.fail(code, "no streaming here")
+			return true
+		})
+		r.task(r.alice, a, say("hello"), wire.StateCompleted)
+	}
+}
+
+func TestAnErrorThatAnAgentPassesOnFromItsToolIsNoReasonToSendAgain(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
+		for _, code := range []wire.Code{wire.MethodNotFound, wire.VersionNotSupported, wire.UnsupportedOperation} {
+			acted := make(chan struct{}, 10)
+			a.intercept(func(x *exchange) bool {
+				if !strings.Contains(string(x.Params), "pay") {
+					x.fail(wire.InvalidParams, "no message")
+					return true
+				}
+				acted <- struct{}{}
+				x.fail(code, "the ledger tool failed")
+				return true
+			})
+			request := say("pay")
+			for range 2 {
+				_, err := r.SendMessage(r.alice, a.call(), request)
+				wantError(t, err, code, "the ledger tool failed")
+			}
+			equal(t, "payments", len(acted), 1)
 		}
-		x.fail(wire.MethodNotFound, "method not found")
-		return true
 	})
-	r.task(r.alice, a, say("hello"), wire.StateCompleted)
 }
 
 func TestASlowAgentStarvesNoOther(t *testing.T) {

@@ -20,9 +20,9 @@ type timing struct {
 	// stalePause is how long an agent that took an answer may go on showing the
 	// question before it is taken to be asking again.
 	stalePause time.Duration
-	// broken is how long a task may stand still after its stream ended in an error.
+	// broken is how long a task may stand still after its stream ended without a last status.
 	broken time.Duration
-	// silence is how often a quiet stream is checked for a task that has ended.
+	// silence is how often a quiet stream is checked for a task that has moved on.
 	silence time.Duration
 	// abandoned ends a task that has not changed, so that none is kept for ever.
 	abandoned time.Duration

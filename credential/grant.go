@@ -3,6 +3,7 @@ package credential
 import (
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -60,6 +61,28 @@ func (g Grant) Rejected() {
 	for _, e := range g.entries {
 		e.rejected.Store(e.token.Load())
 	}
+}
+
+// minSecret is the length below which a secret would be found in ordinary words.
+const minSecret = 6
+
+// Secrets returns what the grant presents, in each spelling that an agent
+// might quote back.
+func (g Grant) Secrets() []string {
+	var secrets []string
+	for _, e := range g.entries {
+		secret := e.secrets.Value
+		if token := e.token.Load(); token != nil {
+			secret = token.AccessToken
+		}
+		if e.Kind == Basic {
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(e.Username+":"+secret)))
+		}
+		if len(secret) >= minSecret {
+			secrets = append(secrets, secret, url.QueryEscape(secret))
+		}
+	}
+	return secrets
 }
 
 func (g Grant) present(request *http.Request) error {

@@ -1,10 +1,12 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"a2aregistry/a2aproxy/internal/capped"
@@ -41,6 +43,8 @@ type Error struct {
 	Public *wire.Error
 	// Cause is the failure underneath, if any. It may name addresses.
 	Cause error
+
+	unread bool
 }
 
 func (e *Error) Error() string { return e.Public.Message }
@@ -61,8 +65,15 @@ func OutcomeOf(err error) Outcome {
 	return Unknown
 }
 
+// Unread reports whether the agent refused a request for its method or version
+// alone, so that it can be put another way without being acted on twice.
+func Unread(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.unread
+}
+
 func failure(outcome Outcome, code wire.Code, cause error, format string, args ...any) error {
-	return &Error{outcome, wire.Errorf(code, format, args...), cause}
+	return &Error{Outcome: outcome, Public: wire.Errorf(code, format, args...), Cause: cause}
 }
 
 func invalidReply(why string) error {
@@ -95,7 +106,8 @@ func networkFailure(ctx context.Context, err error) error {
 	return failure(Unknown, wire.BadGateway, err, "the call to the agent failed: %s", words)
 }
 
-// reported passes on an error from the agent's side, less any internal address in it.
+// reported passes on an error from the agent's side, less any internal address
+// or credential in it.
 func (t *Target) reported(outcome Outcome, e *wire.Error) error {
 	var hosts []string
 	if t.Reach == outbound.Private {
@@ -103,6 +115,12 @@ func (t *Target) reported(outcome Outcome, e *wire.Error) error {
 	}
 	if e.Message == "" {
 		e.Message = "the agent answered with error " + strconv.Itoa(int(e.Code))
+	}
+	for _, secret := range t.Grant.Secrets() {
+		e.Message = strings.ReplaceAll(e.Message, secret, "[credential]")
+		if bytes.Contains(e.Data, []byte(secret)) {
+			e.Data = nil // it may not be JSON without it
+		}
 	}
 	e.Message = redact.Text(e.Message[:min(len(e.Message), maxErrorBytes)], hosts...)
 	if len(e.Data) == 0 || len(e.Data) > maxErrorBytes {

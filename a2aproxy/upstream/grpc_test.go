@@ -3,6 +3,7 @@ package upstream_test
 import (
 	"context"
 	"encoding/pem"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -140,5 +141,14 @@ func TestStoredCredentialsAndAPrivateAuthorityWorkOnEveryBinding(t *testing.T) {
 		if reply, err := client.Send(t.Context(), target, hello()); err != nil || reply.Message.Text() != "Bearer s3cret via 1.1 registry" {
 			t.Errorf("%s: got %q, %v", target.Endpoint.Binding, reply.Message.Text(), err)
 		}
+	}
+
+	quoting := agent(t, replying(401, `{"id":"1","error":{"code":-32050,"message":"s3cret has expired","data":{"got":"Bearer s3cret"}}}`))
+	if quoting.Grant, err = vault.Select(auth.Caller{ID: "alice"}, credential.Target{AgentID: "a", Card: agentCard, URL: server.URL}); err != nil {
+		t.Fatal(err)
+	}
+	_, err = client.Send(t.Context(), quoting, hello())
+	if shown, _ := errors.AsType[*wire.Error](err); shown == nil || shown.Message != "[credential] has expired" || shown.Data != nil {
+		t.Errorf("an error that quotes the credential is shown as %+v", shown)
 	}
 }

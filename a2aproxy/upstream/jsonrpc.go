@@ -16,16 +16,16 @@ func (c *Client) startRPC(ctx context.Context, t *Target, op wire.Operation, req
 	if learnt, ok := c.spoken.Load(t.Endpoint); ok {
 		version = learnt.(wire.Version)
 	}
-	r, err := c.openRPC(ctx, t, version, op, request)
-	if r, err = first(r, err, into); !misunderstood(err) {
+	r, err := c.try(ctx, t, version, op, request, into)
+	if !misunderstood(err) || !Unread(err) {
 		return r, err
 	}
 	other := wire.V1
 	if version == wire.V1 {
 		other = wire.V03
 	}
-	r, again := c.openRPC(ctx, t, other, op, request)
-	if r, again = first(r, again, into); misunderstood(again) {
+	r, again := c.try(ctx, t, other, op, request, into)
+	if misunderstood(again) && Unread(again) {
 		return nil, err
 	}
 	if again == nil {

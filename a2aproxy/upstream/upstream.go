@@ -5,6 +5,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
 	"sync"
@@ -131,18 +132,43 @@ func (c *Client) start(ctx context.Context, t *Target, op wire.Operation, reques
 			"the registry does not speak %.40q at version %.20q", t.Endpoint.Binding, t.Endpoint.Version)
 	}
 	*wire.Tenant(request) = t.Endpoint.Tenant
-	switch t.Endpoint.Binding {
-	case card.GRPC:
-		r, err := c.openGRPC(ctx, t, op, request)
-		return first(r, err, into)
-	case card.HTTPJSON:
-		r, err := c.openREST(ctx, t, op, request)
-		return first(r, err, into)
+	if t.Endpoint.Binding == card.JSONRPC {
+		return c.startRPC(ctx, t, op, request, into)
 	}
-	return c.startRPC(ctx, t, op, request, into)
+	return c.try(ctx, t, wire.V1, op, request, into)
 }
 
-func first(r replies, err error, into wire.Value) (replies, error) {
+// try is exchange that also finds out whether a refused request went [Unread].
+func (c *Client) try(ctx context.Context, t *Target, version wire.Version, op wire.Operation, request wire.Request, into wire.Value) (replies, error) {
+	r, err := c.exchange(ctx, t, version, op, request, into)
+	refusal, failed := errors.AsType[*Error](err)
+	if !failed || !misunderstood(err) && (op != wire.SendStreamingMessage || refusal.Public.Code != wire.UnsupportedOperation) {
+		return r, err
+	}
+	if _, sends := request.(*wire.SendRequest); !sends {
+		refusal.unread = true
+		return nil, err
+	}
+	// An agent may have acted on the message and then passed on this error from
+	// a tool or another agent. Only one that says the same to no message has not.
+	r, bare := c.exchange(ctx, t, version, op, &wire.SendRequest{Tenant: t.Endpoint.Tenant}, new(wire.Event))
+	if bare == nil {
+		r.close(false)
+	}
+	refusal.unread = wire.CodeOf(bare) == refusal.Public.Code
+	return nil, err
+}
+
+// exchange makes one request and reads the first reply.
+func (c *Client) exchange(ctx context.Context, t *Target, version wire.Version, op wire.Operation, request wire.Request, into wire.Value) (r replies, err error) {
+	switch t.Endpoint.Binding {
+	case card.GRPC:
+		r, err = c.openGRPC(ctx, t, op, request)
+	case card.HTTPJSON:
+		r, err = c.openREST(ctx, t, op, request)
+	default:
+		r, err = c.openRPC(ctx, t, version, op, request)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -165,7 +165,7 @@ func TestAnAgentIsSpokenToInTheVersionItReallySpeaks(t *testing.T) {
 		}
 		want := []string{"message/send 0.3", "message/send 0.3"}
 		if declared == "1.0" {
-			want = slices.Insert(want, 0, "SendMessage 1.0")
+			want = slices.Insert(want, 0, "SendMessage 1.0", "SendMessage 1.0") // the second without the message
 		}
 		if !slices.Equal(seen, want) {
 			t.Errorf("%s: the agent saw %q", declared, seen)
