@@ -50,6 +50,28 @@ func TestListTasksFiltersAndPagesByLastChange(t *testing.T) {
 	wantError(t, err, wire.InvalidParams, "page token")
 }
 
+func TestAContextIsPagedWithItsFirstTask(t *testing.T) {
+	r := newRig(t)
+	a := r.add("echo", "Repeat", nil)
+	send := func(request *wire.SendRequest) *wire.Task {
+		time.Sleep(2 * time.Millisecond) // times are kept to the millisecond
+		return r.task(r.alice, a, request, "")
+	}
+	first := send(say("ask"))
+	second := send(say("hello", in(first.ContextID)))
+	send(say("answer", to(first)))
+	third := send(say("hello", in(first.ContextID)))
+
+	request := &wire.ListTasksRequest{ContextID: first.ContextID, PageSize: new(1)}
+	for _, want := range []*wire.Task{third, first, second} {
+		page := must(r.ListTasks(r.alice, a.call(), request))
+		equal(t, "total", page.TotalSize, 3)
+		equal(t, "task", page.Tasks[0].ID, want.ID)
+		request.PageToken = page.NextPageToken
+	}
+	equal(t, "the last token", request.PageToken, "")
+}
+
 func TestAnAdminSeesMetadataFreelyAndContentUnderAudit(t *testing.T) {
 	r := newRig(t)
 	a := r.add("echo", "Repeat", nil)

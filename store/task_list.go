@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"gorm.io/gorm"
 )
@@ -23,78 +25,115 @@ type TaskCursor struct {
 	ID        string
 }
 
-// Tasks returns a page without content. One caller's tasks come by their last
-// change and all callers' by their start, the latest first.
-func (q Queries) Tasks(filter TaskFilter, cursor TaskCursor, limit int) ([]Task, error) {
-	query := q.filterTasks(filter).Select(taskSummary).Limit(limit)
-	switch {
-	case filter.Caller != "" && cursor.ID != "":
-		query = query.Where("(updated_at, id) < (?, ?)", cursor.UpdatedAt, cursor.ID)
-	case cursor.ID != "":
-		query = query.Where("id < ?", cursor.ID)
-	}
-	if filter.Caller != "" {
-		query = query.Order("updated_at DESC")
-	}
-	query = query.Order("id DESC").Session(&gorm.Session{})
-	var tasks, older []Task
-	if filter.Caller != "" || filter.Since == 0 {
-		err := query.Find(&tasks).Error
-		return tasks, err
-	}
-	// All that began since then has changed since. The few that began earlier are
-	// looked for only on the last page, and not by reading every older task.
-	first := FirstTaskID(filter.Since)
-	if err := query.Where("id >= ?", first).Find(&tasks).Error; err != nil || len(tasks) == limit {
-		return tasks, err
-	}
-	err := query.Where("id IN ("+changedSince+")", filter.Since, first).Limit(limit - len(tasks)).Find(&older).Error
-	return append(tasks, older...), err
-}
-
-// changedSince selects the tasks that changed since a time and come before an id.
-// It steps from caller to caller, since the index by time begins with the caller.
-const changedSince = `WITH RECURSIVE callers (name) AS (
-		SELECT MIN(caller) FROM tasks WHERE state <> 'sending'
-		UNION ALL SELECT (SELECT MIN(caller) FROM tasks WHERE state <> 'sending' AND caller > name) FROM callers WHERE name IS NOT NULL)
-	SELECT id FROM callers CROSS JOIN tasks WHERE state <> 'sending' AND caller = name AND updated_at >= ? AND id || '' < ?`
-
 // FirstTaskID sorts before the ids of the tasks that began at a time or later, and
 // after all others. An id is a UUID of version 7, which begins with its time.
 func FirstTaskID(at Millis) string {
 	return fmt.Sprintf("%08x-%04x", max(at, 0)>>16, max(at, 0)&0xffff)
 }
 
-// CountTasks counts what a filter selects, but no further than most.
-func (q Queries) CountTasks(filter TaskFilter, most int) (int, error) {
-	var count int64
-	err := q.orm.Table("(?) AS counted", q.filterTasks(filter).Select("1").Limit(most)).Count(&count).Error
-	return int(count), err
+// Tasks returns a page without content. One caller's tasks come by their last
+// change and all callers' by their start, the latest first.
+func (q Queries) Tasks(filter TaskFilter, cursor TaskCursor, limit int) ([]Task, error) {
+	var page []Task
+	for _, query := range q.taskPages(filter, cursor, limit) {
+		if len(page) == limit && filter.Caller == "" {
+			break // the next query's tasks all come after these
+		}
+		var tasks []Task
+		if err := query.Find(&tasks).Error; err != nil {
+			return nil, err
+		}
+		page = append(page, tasks...)
+	}
+	if filter.Opener != "" {
+		slices.SortFunc(page, func(a, b Task) int { return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(b.ID, a.ID)) })
+	}
+	return page[:min(len(page), limit)], nil
 }
 
-func (q Queries) filterTasks(f TaskFilter) *gorm.DB {
-	query := q.orm.Table("tasks").Where("state <> 'sending'")
+func (q Queries) taskPages(filter TaskFilter, cursor TaskCursor, limit int) []*gorm.DB {
+	queries := q.filterTasks(filter)
+	for i, query := range queries {
+		switch {
+		case filter.Caller != "" && cursor.ID != "":
+			query = query.Where("(updated_at, id) < (?, ?)", cursor.UpdatedAt, cursor.ID)
+		case cursor.ID != "":
+			query = query.Where("id < ?", cursor.ID)
+		}
+		if filter.Caller != "" {
+			query = query.Order("updated_at DESC")
+		}
+		queries[i] = query.Select(taskSummary).Order("id DESC").Limit(limit)
+	}
+	return queries
+}
+
+// CountTasks counts what a filter selects, but no further than most.
+func (q Queries) CountTasks(filter TaskFilter, most int) (int, error) {
+	var total int
+	for _, query := range q.filterTasks(filter) {
+		var count int64
+		if err := q.orm.Table("(?) AS counted", query.Select("1").Limit(most)).Count(&count).Error; err != nil {
+			return 0, err
+		}
+		total += int(count)
+	}
+	return min(total, most), nil
+}
+
+// filterTasks returns queries that each read an index, and no task twice.
+func (q Queries) filterTasks(f TaskFilter) []*gorm.DB {
 	switch {
 	case f.ContextID != "":
-		// Adding '' keeps the planner from walking all of the caller's tasks.
-		query = query.Where("caller || '' = ?", f.Caller).Where(`id IN (SELECT id FROM tasks WHERE caller = ? AND context_id = ? AND context_id <> ''
-			UNION ALL SELECT id FROM tasks WHERE id = ? AND context_id = '')`, f.Caller, f.ContextID, f.Opener)
-	case f.Caller != "":
-		query = query.Where("caller = ?", f.Caller)
+		queries := []*gorm.DB{q.tasksWhere(f).Where("context_id = ? AND context_id <> ''", f.ContextID)}
+		if f.Opener != "" { // whose row does not name the context
+			queries = append(queries, q.tasksWhere(f).Where("id = ? AND context_id = ''", f.Opener))
+		}
+		return queries
+	case f.Caller == "" && f.Since != 0 && f.State != TaskReplied && f.State != TaskRefused:
+		// All that began since then has changed since. The few that began earlier
+		// are found without reading every older task.
+		first := FirstTaskID(f.Since)
+		return []*gorm.DB{q.tasksWhere(f).Where("id >= ?", first), q.tasksWhere(f).Where("id IN ("+changedSince+")", f.Since, first)}
 	}
+	return []*gorm.DB{q.tasksWhere(f)}
+}
+
+// realTask leaves out the messages that opened no task, in the indexes' words.
+const realTask = "state NOT IN ('sending', 'replied', 'refused')"
+
+// changedSince selects the tasks that changed since a time and come before an id.
+// It steps from caller to caller, since the index by time begins with the caller.
+const changedSince = `WITH RECURSIVE callers (name) AS (
+		SELECT MIN(caller) FROM tasks WHERE ` + realTask + `
+		UNION ALL SELECT (SELECT MIN(caller) FROM tasks WHERE ` + realTask + ` AND caller > name) FROM callers WHERE name IS NOT NULL)
+	SELECT id FROM callers CROSS JOIN tasks WHERE ` + realTask + ` AND caller = name AND updated_at >= ? AND id || '' < ?`
+
+// tasksWhere spells each condition so as to choose an index: SQLite uses a
+// partial one only if its terms are repeated, and none for a column in an
+// expression. A context is the narrowest, then a state other than completed.
+func (q Queries) tasksWhere(f TaskFilter) *gorm.DB {
+	query := q.orm.Table("tasks")
+	rare := f.State != "" && f.State != "completed"
 	switch {
-	case f.ContextID != "" && f.AgentID != "":
-		query = query.Where("agent_id || '' = ?", f.AgentID)
-	case f.AgentID != "":
-		query = query.Where("agent_id = ?", f.AgentID)
-	}
-	switch {
-	case f.State == "completed":
-		query = query.Where("state = 'completed'")
-	case f.State != "":
-		query = query.Where("state = ? AND state <> 'completed'", f.State)
+	case f.State == "":
+		query = query.Where(realTask)
+	case !rare:
+		query = query.Where(realTask + " AND state = 'completed'")
+	case f.ContextID != "":
+		query = query.Where("state || '' = ?", f.State)
 	default:
-		query = query.Where("state NOT IN (?, ?)", TaskReplied, TaskRefused)
+		query = query.Where("state = ? AND state <> 'completed' AND state <> 'sending'", f.State)
+	}
+	agent := "agent_id"
+	if f.ContextID != "" || rare && f.Caller != "" {
+		agent = "agent_id || ''"
+	}
+	if f.AgentID != "" {
+		query = query.Where(agent+" = ?", f.AgentID)
+	}
+	if f.Caller != "" {
+		query = query.Where("caller = ?", f.Caller)
 	}
 	if f.Since != 0 {
 		query = query.Where("updated_at >= ?", f.Since)

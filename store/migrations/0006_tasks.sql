@@ -24,11 +24,12 @@ CREATE TABLE tasks (
     opening          BYTEA
 );
 CREATE INDEX tasks_agent ON tasks (agent_id, id);
-CREATE INDEX tasks_caller ON tasks (caller, updated_at, id, state) WHERE state <> 'sending';
-CREATE INDEX tasks_caller_agent ON tasks (caller, agent_id, updated_at, id, state) WHERE state <> 'sending';
+CREATE INDEX tasks_caller ON tasks (caller, updated_at, id) WHERE state NOT IN ('sending', 'replied', 'refused');
+CREATE INDEX tasks_caller_agent ON tasks (caller, agent_id, updated_at, id) WHERE state NOT IN ('sending', 'replied', 'refused');
 CREATE INDEX tasks_caller_state ON tasks (caller, state, updated_at, id) WHERE state <> 'completed' AND state <> 'sending';
 CREATE INDEX tasks_state ON tasks (state, id) WHERE state <> 'completed';
 CREATE INDEX tasks_context ON tasks (caller, context_id, id) WHERE context_id <> '';
+CREATE INDEX tasks_context_changed ON tasks (caller, context_id, updated_at, id) WHERE context_id <> '';
 
 -- A task's log after what fits in tasks.opening. A segment is the entries of
 -- one commit, up to and including seq; a large one is cut into pieces.
