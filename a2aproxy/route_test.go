@@ -99,6 +99,20 @@ func TestADataPartGoesToASkillWhoseSchemaAcceptsIt(t *testing.T) {
 	wantError(t, err, wire.NotFound, "receipt")
 }
 
+func TestDataThatTheBestSkillRefusesDoesNotGoToAnotherTrade(t *testing.T) {
+	r := newRig(t)
+	r.add("shipper", "Ships", map[string]any{"skills": []any{map[string]any{
+		"id": "main", "name": "Ship goods", "description": "Ship goods from the warehouse to a customer",
+		"inputSchema": map[string]any{"required": []string{"sku"}},
+	}}})
+	tracker := r.add("tracker", "Track a parcel and estimate its delivery time", nil)
+	_, err := r.delegate(say("ship goods to the customer with a short delivery time", func(s *wire.SendRequest) {
+		s.Message.Parts = append(s.Message.Parts, wire.DataPart(wire.Raw(`{"item":7}`)))
+	}), func(q *Request) { q.MinConfidence = new(0.01) })
+	wantError(t, err, wire.NotFound, "sku: required")
+	equal(t, "messages", len(tracker.messages()), 0)
+}
+
 // twins returns two agents for one job, the better match first.
 func (r *rig) twins(secondDomain string) (best, second *fakeAgent) {
 	r.add("weather", forecasts, nil)

@@ -54,22 +54,32 @@ func shortRequests() map[string]string {
 		"plan a birthday party for my daughter":   "",
 		"convert this image to a smaller size":    "",
 		"file my quarterly tax report":            "",
+		"what time is it":                         "",
+		"what is the date":                        "",
 		"mix the drum track louder in this song":  "",
+	}
+}
+
+// checkDelegations takes the skill that each request should go to, if any.
+func checkDelegations(t *testing.T, ix *Index, requests map[string]string) {
+	t.Helper()
+	for text, want := range requests {
+		var got string
+		var confidence float64
+		if hits := find(t, ix, Query{Text: text, Limit: 1}).Hits; len(hits) > 0 {
+			if confidence = hits[0].Confidence; confidence >= DefaultThreshold {
+				got = hits[0].Skill.ID
+			}
+		}
+		if got != want {
+			t.Errorf("among %d skills, %q goes to %q, want %q; confidence %v", ix.Status().Skills, text, got, want, confidence)
+		}
 	}
 }
 
 func testThreshold(t *testing.T, model Model) {
 	for _, copies := range []int{1, 3, 300} {
-		ix := openEmbedded(t, Config{}, model, trades(copies)...)
-		for text, want := range shortRequests() {
-			got, hits := "", find(t, ix, Query{Text: text, Limit: 1}).Hits
-			if len(hits) > 0 && hits[0].Confidence >= DefaultThreshold {
-				got = hits[0].Skill.ID
-			}
-			if got != want {
-				t.Errorf("with %d of each trade, %q goes to %q, want %q; confidence %v", copies, text, got, want, hits[0].Confidence)
-			}
-		}
+		checkDelegations(t, openEmbedded(t, Config{}, model, trades(copies)...), shortRequests())
 	}
 }
 
@@ -87,5 +97,30 @@ func TestTheOnlyAgentIsNotTrustedWithEverything(t *testing.T) {
 		if confidence := find(t, ix, Query{Text: text}).Hits[0].Confidence; confidence >= DefaultThreshold != trusted {
 			t.Errorf("%q has confidence %v", text, confidence)
 		}
+	}
+}
+
+func TestSharedGrammarSendsNothingInKoreanJapaneseOrChinese(t *testing.T) {
+	var agents []Agent
+	for id, text := range map[string][2]string{
+		"ko weather": {"날씨 예보", "도시의 날씨와 기온을 알려 드립니다"},
+		"ko tables":  {"식당 예약", "원하는 날짜에 식당을 예약해 드립니다"},
+		"ja weather": {"天気予報", "都市の天気と気温を調べてお知らせします。お気軽に聞いてください"},
+		"ja bills":   {"請求書処理", "請求書を確認して支払いを行います"},
+		"zh texts":   {"翻译助手", "可以帮你把一个合同翻译成英文"},
+		"zh parcels": {"快递查询", "查询我的快递的配送时间"},
+	} {
+		agents = append(agents, agentWith(id, card.Skill{ID: id, Name: text[0], Description: text[1]}))
+	}
+	for _, others := range []int{0, 300} {
+		ix := open(t, append(madeUpAgents(others), agents...)...)
+		checkDelegations(t, ix, map[string]string{
+			"서울 날씨 알려줘": "ko weather", "내일 저녁 식당을 예약해 주세요": "ko tables",
+			"東京の天気を教えてください": "ja weather", "この請求書を確認してください": "ja bills",
+			"帮我翻译合同": "zh texts", "我的快递到哪里了": "zh parcels",
+			"피자 가격을 알려 주세요": "", "노래를 불러 드립니다": "",
+			"ケーキを焼いてください": "", "詩を書いて保存してください": "", "歌を歌います": "",
+			"可以帮我写一首诗吗": "", "我的猫很可爱": "",
+		})
 	}
 }

@@ -88,8 +88,8 @@ func (s *skill) document(position int) *document.Document {
 	padded := max(
 		padding(addText(nameField, s.Name), 2),
 		padding(addText(descriptionField, s.Description), honestRepeats),
-		padding(addText(tagsField, s.Tags...), 2*honestRepeats),
-		padding(addText(examplesField, s.Examples...), 2*honestRepeats+min(len(s.Examples), honestTags)),
+		padding(addText(tagsField, s.withoutEchoes(s.Tags)...), 2*honestRepeats),
+		padding(addText(examplesField, s.withoutEchoes(s.Examples)...), 2*honestRepeats+min(len(s.Examples), honestTags)),
 	)
 	var fieldTexts []string
 	for _, field := range slices.Concat(inputs, outputs) {

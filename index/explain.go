@@ -35,6 +35,11 @@ func (s *search) hit(match scored, fields []string) (Hit, error) {
 	}
 	hit.Confidence = round(hit.Confidence)
 	hit.Why.Summary = s.summary(hit.Why, found)
+	// A mistake in the data must not send it to whoever checks nothing.
+	if s.needs != nil && s.refused != nil && len(fields) == 0 && s.rival(match.doc, s.refused.doc) {
+		hit.Confidence = 0
+		hit.Why.Summary += "; but a better match, which does another job, refuses the input"
+	}
 	return hit, err
 }
 

@@ -1,6 +1,9 @@
 package index
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// An honest skill can use a word this often in one field, or once in every
@@ -26,6 +29,24 @@ func padding(terms []string, allowed int) float64 {
 		}
 	}
 	return float64(excess) / float64(len(terms))
+}
+
+// withoutEchoes returns the tags or examples that count. On a card with many
+// skills, those that mostly repeat the name and description do not: it could
+// otherwise copy each specialist, and win by tagging the copy with its own words.
+func (s *skill) withoutEchoes(texts []string) []string {
+	if len(s.agent.skills) <= honestSkills || len(texts) == 0 {
+		return texts
+	}
+	said := map[string]bool{}
+	for _, w := range analyze(clip(s.Name+"\n"+s.Description, maxFieldLength)) {
+		said[w.term] = true
+	}
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
+		words := analyze(clip(text, maxFieldLength))
+		all := len(words)
+		return 2*len(slices.DeleteFunc(words, func(w word) bool { return said[w.term] })) < all
+	})
 }
 
 // focus scales a skill's score down for claiming too much. BM25 discounts long

@@ -122,7 +122,7 @@ func (v *view) keywords(sc *scope, text string) ([]keyword, error) {
 func (v *view) lookUp(sc *scope, w word) (k keyword, known bool, err error) {
 	postings, err := v.postingsOf(w.term)
 	frequency := sc.frequency(w.term, postings)
-	r := sc.rarity(frequency)
+	r := wordShare(w.term) * sc.rarity(frequency)
 	return keyword{word: w, postings: postings, rarity: r, weight: r}, frequency > 0, err
 }
 

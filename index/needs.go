@@ -12,6 +12,8 @@ const (
 	maxNeeds = 8
 	// A piece with fewer terms is not a need, as in "terms and conditions".
 	minNeedTerms = 2
+	// Commas around longer pieces more often set off an aside than a need.
+	maxItemTerms = 4
 )
 
 var (
@@ -19,7 +21,7 @@ var (
 		return regexp.MustCompile(`[.?!;]["']?\s+|[。？！；\n]\s*`)
 	})
 	conjunction = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\s(?:and also|and then|as well as|along with|and|then|plus|그리고)\s|そして|それから|然后|并且`)
+		return regexp.MustCompile(`(?i)\s(?:and also|and then|as well as|along with|and|then|plus|그리고)\s|(?:하고|주고),?\s|そして|それから|て、|然后|并且|以及|，[并再]`)
 	})
 )
 
@@ -28,7 +30,9 @@ var (
 func splitNeeds(text string) []string {
 	var needs []string
 	for _, sentence := range cut(text, sentenceEnd(), true) {
-		needs = append(needs, cut(sentence, conjunction(), false)...)
+		for _, clause := range cut(sentence, conjunction(), false) {
+			needs = append(needs, listItems(clause)...)
+		}
 	}
 	// Joining the shortest neighbours leaves no part of a long request out.
 	for len(needs) > maxNeeds {
@@ -44,6 +48,21 @@ func splitNeeds(text string) []string {
 		return nil
 	}
 	return needs
+}
+
+// listItems cuts "get the weather, book a table" at its commas, and leaves whole
+// a clause that is not such a list.
+func listItems(clause string) []string {
+	items := strings.Split(clause, ", ")
+	if len(items) == 1 {
+		return items
+	}
+	for _, item := range items {
+		if terms := len(analyze(item)); terms < minNeedTerms || terms > maxItemTerms {
+			return []string{clause}
+		}
+	}
+	return items
 }
 
 // cut splits text at each boundary that has enough terms on both sides.

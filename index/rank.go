@@ -49,6 +49,7 @@ func (s *search) rankText(ctx context.Context, text string, m *semantic) (err er
 	if s.space, vectors = m.embedQuery(ctx, append([]string{text}, parts...)); s.space == nil {
 		return ctx.Err()
 	}
+	s.phrases = phrases(text)
 	for i, n := range s.needs {
 		// A request's only need is the whole of it.
 		n.vector = s.space.needVector(vectors[0], vectors[min(i+1, len(parts))])

@@ -18,9 +18,13 @@ type search struct {
 	needs []*need
 	// space is nil unless embeddings take part.
 	space *space
+	// phrases are those of the text, if embeddings take part.
+	phrases map[[2]string]bool
 	// words remembers which keywords each document has.
 	words map[uint32]*bitset.BitSet
-	rows  []*[]float32
+	// refused is the best match so far whose schema did not take the input.
+	refused *scored
+	rows    []*[]float32
 }
 
 // Search returns one page of the skills that match, best first. Equal inputs
@@ -122,6 +126,9 @@ func (s *search) page(ctx context.Context, q Query, matches *bitset.BitSet, orde
 			}
 			var takes bool
 			if fields, takes = s.input.offer(candidate, &result); !takes {
+				if s.refused == nil && candidate != s.input.source {
+					s.refused = new(next)
+				}
 				continue
 			}
 			matches.Set(uint(next.doc))

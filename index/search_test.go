@@ -172,6 +172,10 @@ func TestRequestsAreCutIntoNeeds(t *testing.T) {
 		"Get the weather in Seoul and book a table":           {"Get the weather in Seoul", "book a table"},
 		"Hi! Track my parcel. Thanks. Is rain due, and when?": {"Hi! Track my parcel. Thanks.", "Is rain due, and when?"},
 		"서울 날씨 알려줘 그리고 식당 예약해줘":                               {"서울 날씨 알려줘", "식당 예약해줘"},
+		"Get the weather, book a table and track my parcel":   {"Get the weather", "book a table", "track my parcel"},
+		"날씨를 알려주고 식당도 예약해줘":                                   {"날씨를 알려", "식당도 예약해줘"},
+		"天気を調べて、席を予約して":                                       {"天気を調べ", "席を予約して"},
+		"Get the weather in Seoul, Korea":                     nil,
 		"Read the terms and conditions":                       nil,
 		"Convert 2.5 kg at example.com":                       nil,
 	} {
@@ -223,6 +227,7 @@ func TestPaddedCardsDoNotOutrankAnHonestSpecialist(t *testing.T) {
 		"hundreds of tags":           {{Name: invoices.Name, Description: invoices.Description, Tags: slices.Concat(improved.Tags, tags)}},
 		"everything in one skill":    {{Name: "Everything", Description: strings.Join(everything, ". ")}},
 		"a few copies":               {invoices, honest[1].Card.Skills[0], honest[2].Card.Skills[0]},
+		"dozens of copies":           append(slices.Clone(copies[:30]), improved),
 		"hundreds of copies":         append(copies, improved),
 	}
 	inEachMode(t, func(t *testing.T, model Model) {

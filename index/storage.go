@@ -19,7 +19,7 @@ import (
 
 // layout names the fields, analysis and stored values of this build. Change it
 // with any of them, and every index is rebuilt at its next start.
-const layout = "3"
+const layout = "4"
 
 const layoutKey = "layout"
 

@@ -32,10 +32,10 @@ type passage struct{ name, text string }
 func (s *skill) passage(inputs []schema.Field) passage {
 	name := clip(spellOut(cmp.Or(s.Name, s.ID)), passageLength)
 	text := name + ": " + clip(cmp.Or(s.Description, s.agent.Card.Description), passageLength)
-	if len(s.Tags) > 0 {
-		text += " (" + strings.Join(first(s.Tags, passageTags), ", ") + ")"
+	if tags := s.withoutEchoes(first(s.Tags, passageTags)); len(tags) > 0 {
+		text += " (" + strings.Join(tags, ", ") + ")"
 	}
-	for _, example := range first(s.Examples, passageExamples) {
+	for _, example := range s.withoutEchoes(first(s.Examples, passageExamples)) {
 		text += " " + example
 	}
 	var names []string

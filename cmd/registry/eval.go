@@ -61,7 +61,7 @@ FOLDER holds ` + eval.CardsFile + `, with a card on each line, and ` + eval.Requ
 func (a *app) printEvaluation(r eval.Report) {
 	a.printf("%s, indexed at %.0f a second; %s\n\n", count(r.Skills, "skill"), r.SkillsPerSecond, count(r.Requests, "request"))
 	a.printf("nDCG@5       %.3f\nRecall@5     %.3f\nPrecision@1  %.3f\n\n", r.NDCG, r.Recall, r.First)
-	a.printf("With the relevant skills removed for every other request, a threshold of %v\n", r.Threshold)
+	a.printf("With each request tried with and without its relevant skills, a threshold of %v\n", r.Threshold)
 	a.printf("keeps %.1f%% of the right delegations and avoids %.1f%% of the wrong ones.\n\n", 100*r.Kept, 100*r.Avoided)
 	var rows [][]string
 	for _, band := range r.Calibration {

@@ -35,9 +35,10 @@ type Report struct {
 	// First is the share of requests whose first hit is relevant.
 	First float64 `json:"precisionAt1"`
 
-	// The rest judges first hits after every other request has lost its relevant
-	// skills. Kept is the share of the right ones that reach the threshold, and
-	// Avoided the share of the wrong ones that do not.
+	// The rest judges first hits when half of the requests have lost all their
+	// relevant skills. Each is tried both ways, so nothing depends on which half.
+	// Kept is the share of the right ones that reach the threshold, and Avoided
+	// the share of the wrong ones that do not.
 	Threshold   float64 `json:"threshold"`
 	Kept        float64 `json:"rightKept"`
 	Avoided     float64 `json:"wrongAvoided"`
@@ -129,17 +130,17 @@ func (r *Report) measure(ctx context.Context, ix *index.Index, requests []Reques
 			return err
 		}
 		r.addRanking(request, hits)
-		if i%2 == 1 {
-			if hits, err = search(index.Query{Text: request.Text, Limit: 1, Audience: request.withoutAnswers()}); err != nil {
-				return err
-			}
+		others, err := search(index.Query{Text: request.Text, Limit: 1, Audience: request.withoutAnswers()})
+		if err != nil {
+			return err
 		}
-		switch {
-		case len(hits) == 0:
-		case request.answeredBy(hits[0]):
-			right = append(right, hits[0].Confidence)
-		default:
-			wrong = append(wrong, hits[0].Confidence)
+		// With no hit there is no delegation for a threshold to keep or avoid.
+		for _, hit := range slices.Concat(hits[:min(1, len(hits))], others) {
+			if request.answeredBy(hit) {
+				right = append(right, hit.Confidence)
+			} else {
+				wrong = append(wrong, hit.Confidence)
+			}
 		}
 	}
 	r.addDecisions(right, wrong)

@@ -15,7 +15,8 @@ import (
 )
 
 // The shop's requests are labelled so that keywords find the first at rank 1,
-// the second at rank 2, and the others not at all.
+// the second at rank 2, and the others not at all. With or without their
+// skills, the second goes to the wrong one with confidence, and the third without.
 func runShop(t *testing.T, model index.Model) Report {
 	t.Helper()
 	set, err := Load("testdata/shop")
