@@ -7,8 +7,8 @@ import (
 )
 
 // DefaultThreshold is the confidence below which delegation sends nothing.
-// The models below are fitted so that nine in ten right delegations reach it.
-const DefaultThreshold = 0.16
+// Nine in ten right delegations reach it, and fewer than half of the wrong ones.
+const DefaultThreshold = 0.17
 
 // fitOdds is what a schema with all of a payload's fields adds to the log odds.
 const fitOdds = 2
