@@ -3,7 +3,6 @@ package a2aproxy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"sync/atomic"
@@ -129,7 +128,7 @@ func (p *Proxy) cutIfStale(ctx context.Context, row store.Task, stream *agentStr
 		}
 		began := time.Now()
 		task, err := p.fetch(ctx, &row)
-		if lost, ok := errors.AsType[*upstream.Error](err); ok && lost.Outcome != upstream.Refused && lost.Public.Code != wire.InvalidAgentResponse {
+		if upstream.OutcomeOf(err) == upstream.NotSent || wire.CodeOf(err) == wire.Timeout {
 			failing = cmp.Or(failing, began)
 			gaveUp.Store(time.Since(failing) >= p.cfg.UnreachableAfter && !stream.heard.Load())
 			return gaveUp.Load()
