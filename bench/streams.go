@@ -14,15 +14,24 @@ import (
 func (l *lab) compareStream() {
 	r := l.newRegistry()
 	plain, toPlain := l.plainProxy()
-	stream := func(name string, target *server, to *caller, events int) *contender {
-		body := func() string { return jsonRPC("SendStreamingMessage", sendParams(fmt.Sprint("events ", events))) }
-		return calling(name, target, 1, to.posting(body, completed))
+	pair := func(callers, events int, apart time.Duration) (ours, bare *contender) {
+		body := func() string {
+			return jsonRPC("SendStreamingMessage", sendParams(fmt.Sprintf("events %d apart %d", events, apart)))
+		}
+		return calling("registry", r.server, callers, r.proxyOf(r.streaming).posting(body, completed)),
+			calling(plainName, plain, callers, toPlain.posting(body, completed))
 	}
-	ours, bare := stream("registry", r.server, r.proxyOf(r.streaming), l.events), stream(plainName, plain, toPlain, l.events)
-	l.race(2*l.rounds, ours, bare)
-	l.report.compareCPU("A stream of "+count(l.events)+" events", ours, bare, 3)
+	// A language model writes at about this pace, so no proxy can copy its events in blocks.
+	const pace = 10 * time.Millisecond
+	ours, bare := pair(senders, max(l.events/200, 5), pace)
+	l.race(senders*l.rounds, ours, bare)
+	l.report.compareCPU(fmt.Sprintf("%d streams at once, of events %s apart", senders, duration(pace)), ours, bare, 3)
 
-	long := stream("registry", r.server, r.proxyOf(r.streaming), 10*l.events)
+	ours, bare = pair(1, l.events, 0)
+	l.race(2*l.rounds, ours, bare)
+	l.report.compareCPU("A stream of "+count(l.events)+" events, in one burst", ours, bare, 3)
+
+	long, _ := pair(1, 10*l.events, 0)
 	l.race(3, ours, long)
 	// A fifth is the noise between runs; a cost that grew with the task would show as ten.
 	l.report.judge(row{

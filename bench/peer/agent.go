@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
@@ -37,7 +38,7 @@ func agent(s settings) http.Handler {
 }
 
 // answer finishes a task at once, unless its text is "pause" or, in a stream,
-// "hold" or "events N".
+// "hold" or "events N apart NANOSECONDS".
 func answer(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -69,8 +70,8 @@ func answer(w http.ResponseWriter, r *http.Request) {
 
 func stream(w http.ResponseWriter, r *http.Request, opening, text string) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	id, events := uuid.NewString(), 1
-	_, _ = fmt.Sscanf(text, "events %d", &events) // any other text gets one
+	id, events, apart := uuid.NewString(), 1, time.Duration(0)
+	_, _ = fmt.Sscanf(text, "events %d apart %d", &events, &apart) // any other text gets one
 	send := func(event string) {
 		fmt.Fprintf(w, "data: %s%s}\n\n", opening, event)
 		w.(http.Flusher).Flush()
@@ -81,6 +82,7 @@ func stream(w http.ResponseWriter, r *http.Request, opening, text string) {
 		return
 	}
 	for i := range events {
+		time.Sleep(apart)
 		send(fmt.Sprintf(`{"artifactUpdate":{"taskId":%q,"contextId":%[1]q,"append":%t,"artifact":{"artifactId":"answer","parts":[{"text":"word %d "}]}}}`, id, i > 0, i))
 	}
 	send(fmt.Sprintf(`{"statusUpdate":{"taskId":%q,"contextId":%[1]q,"status":{"state":"TASK_STATE_COMPLETED"}}}`, id))
