@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -36,11 +38,17 @@ type Door struct {
 	Identify func(*http.Request) (auth.Session, error)
 	// Refuse writes a refusal in the door's own protocol, not as RFC 9457.
 	Refuse func(http.ResponseWriter, *http.Request, *problem.Problem)
+	// Strays picks, among requests that match no route, those whose 404 or 405
+	// Refuse is to write. Such a door needs no paths, and should be Public.
+	Strays func(*http.Request) bool
 }
 
 // Mount adds doors. Call it before the server serves.
 func (s *Server) Mount(doors ...Door) {
 	for _, door := range doors {
+		if door.Strays != nil {
+			s.strays = append(s.strays, door)
+		}
 		for _, path := range door.Paths {
 			if door.Methods == nil {
 				s.engine.Any(path, s.admit(door), gin.WrapH(door.Handler))
@@ -48,6 +56,19 @@ func (s *Server) Mount(doors ...Door) {
 				s.engine.Match(door.Methods, path, s.admit(door), gin.WrapH(door.Handler))
 			}
 		}
+	}
+}
+
+// refuseStray answers a request that matches no route. Errors of the REST API
+// keep their form whoever asks.
+func (s *Server) refuseStray(c *gin.Context, refusal *problem.Problem) {
+	at := slices.IndexFunc(s.strays, func(door Door) bool { return door.Strays(c.Request) })
+	if at < 0 || strings.HasPrefix(c.Request.URL.Path, "/v1/") {
+		refusal.Write(c.Writer)
+		return
+	}
+	if s.admit(s.strays[at])(c); !c.IsAborted() {
+		exchangeOf(c.Request.Context()).writeRefusal(c, refusal)
 	}
 }
 

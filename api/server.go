@@ -59,6 +59,8 @@ type Server struct {
 	rest    *rest.API
 	limiter *limiter
 	logPace *rate.Limiter
+	// strays are the doors that word the refusal of a request for no route.
+	strays []Door
 
 	stopping atomic.Bool
 	// streaming ends when open streams should move to another replica.
@@ -85,10 +87,10 @@ func New(config Config) *Server {
 	}
 	s.engine.Use(s.record)
 	s.engine.NoRoute(func(c *gin.Context) {
-		problem.New(http.StatusNotFound, "there is nothing at this path; /openapi.json describes the API").Write(c.Writer)
+		s.refuseStray(c, problem.New(http.StatusNotFound, "there is nothing at this path; /openapi.json describes the API"))
 	})
 	s.engine.NoMethod(func(c *gin.Context) {
-		problem.New(http.StatusMethodNotAllowed, "this path takes %s", c.Writer.Header().Get("Allow")).Write(c.Writer)
+		s.refuseStray(c, problem.New(http.StatusMethodNotAllowed, "this path takes %s", c.Writer.Header().Get("Allow")))
 	})
 	read := []string{http.MethodGet, http.MethodHead}
 	s.engine.Match(read, "/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })

@@ -56,6 +56,7 @@ func Doors(config Config) []api.Door {
 		s.door(read, s.list, basePath+"/agents"),
 		s.door(read, s.lookup, basePath+"/agents/:identifier"),
 		s.door(read, s.manifest, manifestPath, oldManifestPath),
+		{Public: true, Refuse: refuse, Strays: func(r *http.Request) bool { return strings.HasPrefix(r.URL.Path+"/", basePath+"/") }},
 	}
 }
 

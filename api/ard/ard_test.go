@@ -232,3 +232,12 @@ func TestBadRequestsAreRefusedWithTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownPathOrMethodIsRefusedInTheSpecificationsForm(t *testing.T) {
+	r := testkit.Start(t)
+	for path, code := range map[string]string{"/ard": "NOT_FOUND", "/ard/nowhere": "NOT_FOUND", "/ard/search": "INVALID_ARGUMENT", "/ardent": ""} {
+		if _, reply := (caller{t, r.URL, testkit.AdminToken}).send(path, ""); reply.Get("errorCode").Str != code {
+			t.Errorf("%s gave %s", path, reply.Raw)
+		}
+	}
+}

@@ -67,7 +67,11 @@ func invalid(format string, args ...any) error {
 func (s *Site) refuse(w http.ResponseWriter, r *http.Request, refusal *problem.Problem) {
 	v := begin(w, r)
 	// A refusal for load or an outage must not cost the database anything more.
-	if refusal.Status == http.StatusForbidden {
+	switch refusal.Status {
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		refusal = problem.New(refusal.Status, "there is no page at this address")
+		fallthrough
+	case http.StatusForbidden:
 		_ = s.recognise(v) // failing that, a visitor's menu will do
 	}
 	s.fail(v, refusal)

@@ -131,10 +131,15 @@ func (s *Site) routes() []route {
 
 // Doors returns a door for each page.
 func (s *Site) Doors() []api.Door {
-	doors := []api.Door{{Paths: []string{assetPath + ":name"}, Methods: []string{http.MethodGet, http.MethodHead}, Handler: s.assets, Public: true}}
-	mux := http.NewServeMux() // it gives handlers the values in their paths
+	doors := []api.Door{
+		{Paths: []string{assetPath + ":name"}, Methods: []string{http.MethodGet, http.MethodHead}, Handler: s.assets, Public: true},
+		{Public: true, Refuse: s.refuse, Strays: func(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }},
+	}
 	ginPattern := strings.NewReplacer("{$}", "", "{", ":", "}", "")
 	for _, route := range s.routes() {
+		// A mux gives the handler the values in its path. One that was shared could
+		// read a path differently from the server, and lead from one door to another's page.
+		mux := http.NewServeMux()
 		mux.Handle(route.pattern, s.handler(route))
 		method, path, _ := strings.Cut(route.pattern, " ")
 		doors = append(doors, api.Door{
