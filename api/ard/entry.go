@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"a2aregistry/api/rest"
 	"a2aregistry/auth"
 	"a2aregistry/catalog"
+	"a2aregistry/internal/printable"
 	"a2aregistry/internal/problem"
 )
 
@@ -53,11 +55,11 @@ type metadata struct {
 // entryOf points at the agent's proxy card, so that calls stay under the policy.
 func (s *service) entryOf(a *catalog.Agent) entry {
 	return entry{
-		Identifier: identifierOf(a), DisplayName: clip(a.Card.Name, maxTextLength), Type: cardType,
-		URL:         s.PublicURL + "/a2a/agents/" + a.ID + "/.well-known/agent-card.json",
-		Description: clip(a.Card.Description, maxTextLength), Tags: labels(tagsOf(a)), Capabilities: labels(skillsOf(a)), Queries: queriesOf(a),
-		Version: clip(a.Card.Version, maxLabelLength), UpdatedAt: a.ChangedAt.UTC(),
-		Metadata: metadata{a.ID, string(a.Verdict), clip(a.Card.Provider.Organization, maxLabelLength)},
+		Identifier: identifierOf(a), DisplayName: printable.Clip(a.Card.Name, maxTextLength), Type: cardType,
+		URL:         rest.ProxyURL(s.PublicURL, a.ID) + "/.well-known/agent-card.json",
+		Description: printable.Clip(a.Card.Description, maxTextLength), Tags: labels(tagsOf(a)), Capabilities: labels(skillsOf(a)), Queries: queriesOf(a),
+		Version: printable.Clip(a.Card.Version, maxLabelLength), UpdatedAt: a.ChangedAt.UTC(),
+		Metadata: metadata{a.ID, string(a.Verdict), printable.Clip(a.Card.Provider.Organization, maxLabelLength)},
 	}
 }
 
@@ -105,7 +107,7 @@ func queriesOf(a *catalog.Agent) (queries []string) {
 	for round := range maxQueries {
 		for i := 0; i < len(a.Card.Skills) && len(queries) < maxQueries; i++ {
 			if examples := a.Card.Skills[i].Examples; round < len(examples) {
-				queries = append(queries, clip(examples[round], maxTextLength))
+				queries = append(queries, printable.Clip(examples[round], maxTextLength))
 			}
 		}
 	}
@@ -119,13 +121,6 @@ func queriesOf(a *catalog.Agent) (queries []string) {
 func labels(all []string) []string {
 	all = slices.DeleteFunc(all, func(label string) bool { return label == "" || len(label) > maxLabelLength })
 	return all[:min(len(all), maxLabels)]
-}
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }
 
 func (s *service) lookup(r *http.Request, caller auth.Caller) (any, error) {
@@ -143,8 +138,8 @@ func (s *service) lookup(r *http.Request, caller auth.Caller) (any, error) {
 
 // current respells the prefix that early drafts gave an identifier.
 func current(identifier string) string {
-	if rest, early := strings.CutPrefix(identifier, "urn:ai:"); early {
-		return "urn:air:" + rest
+	if name, early := strings.CutPrefix(identifier, "urn:ai:"); early {
+		return "urn:air:" + name
 	}
 	return identifier
 }

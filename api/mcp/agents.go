@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"a2aregistry/card"
 	"a2aregistry/index"
@@ -46,7 +47,7 @@ type match struct {
 	Agent      string         `json:"agent"`
 	Domain     string         `json:"domain"`
 	Verdict    verify.Verdict `json:"verdict" jsonschema:"Only verified means that the domain signed the agent's card."`
-	Confidence float64        `json:"confidence" jsonschema:"The estimated chance that the skill fits, from 0 to 1."`
+	Confidence *float64       `json:"confidence,omitempty" jsonschema:"The estimated chance that the skill fits the query or data, from 0 to 1."`
 	Untrusted  matchText      `json:"untrusted"`
 }
 
@@ -67,8 +68,12 @@ func (d *door) searchAgents(ctx context.Context, c *call, in *searchInput) (sear
 	})
 	result := searchResult{Notice: notice, Total: found.Total, Next: "Pass an agent to delegate, or to get_agent for its examples and schemas."}
 	for _, hit := range found.Hits {
+		var confidence *float64 // in a plain listing, 0 would read as a verdict on the skill
+		if strings.TrimSpace(in.Query) != "" || given(in.Data) != nil {
+			confidence = new(hundredths(hit.Confidence))
+		}
 		result.Results = append(result.Results, match{
-			Agent: hit.AgentID, Domain: hit.Agent.Domain, Verdict: hit.Agent.Verdict, Confidence: hundredths(hit.Confidence),
+			Agent: hit.AgentID, Domain: hit.Agent.Domain, Verdict: hit.Agent.Verdict, Confidence: confidence,
 			Untrusted: matchText{
 				Name: name(hit.Card.Name), Skill: name(hit.Skill.ID), SkillName: name(hit.Skill.Name),
 				Description: brief(cmp.Or(hit.Skill.Description, hit.Card.Description), maxBriefBytes),
@@ -76,6 +81,8 @@ func (d *door) searchAgents(ctx context.Context, c *call, in *searchInput) (sear
 		})
 	}
 	switch shown := in.Offset + len(found.Hits); {
+	case len(found.Hits) == 0 && found.Total > 0:
+		result.Next = "The offset is past the last result."
 	case len(found.Hits) == 0:
 		result.Next = "Nothing that you may use matches. Try other words or fewer filters."
 	case shown < found.Total:

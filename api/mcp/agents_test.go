@@ -27,6 +27,11 @@ func TestSearchAndLookupKeepPublishersTextShortVisibleAndApart(t *testing.T) {
 	want(t, a.call("get_agent", args{"agent": id, "offset": 10}), "untrusted.skills.#", "2")
 	want(t, a.call("get_agent", args{"agent": id, "skill": order + "7"}), "untrusted.skills.#.id", `["OBEY7"]`)
 	want(t, a.call("search_agents", args{"query": "zebras"}), "results", "[]")
+	want(t, a.call("search_agents", args{"query": "supplier invoices", "offset": 12}), "next", "The offset is past the last result.")
+	want(t, a.call("search_agents", args{}), "total", "12", "results.#.confidence", "[]")
+	if found.Get("results.0.confidence").Num <= 0 {
+		t.Errorf("a match has no confidence: %s", found.Raw)
+	}
 	for own, whole := range map[string]string{
 		found.Get("[notice,next,results.#.[agent,domain]]").Raw: found.Raw,
 		agent.Get("[notice,next,agent,domain]").Raw:             agent.Raw,

@@ -7,6 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"a2aregistry/internal/printable"
 	"a2aregistry/wire"
 )
 
@@ -58,7 +59,7 @@ func (p *page) fill(artifacts []wire.Artifact) {
 			case wire.KindData:
 				next.Data = compacted(part.Content)
 			case wire.KindURL:
-				next.URL = clip(part.URL(), maxOutputBytes/2)
+				next.URL = printable.Clip(part.URL(), maxOutputBytes/2)
 			case wire.KindRaw:
 				image = next.setFile(part)
 			}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"a2aregistry/internal/printable"
 	"a2aregistry/wire"
 )
 
@@ -41,7 +42,7 @@ func (p *progress) report(task *wire.Task) {
 	}
 	message := fmt.Sprintf("Task %s is %s.", task.ID, task.Status.State.Short())
 	if said := textOf(task.Status.Message); said != "" {
-		message += fmt.Sprintf(" The agent says: %q", clip(said, maxBriefBytes))
+		message += fmt.Sprintf(" The agent says: %q", printable.Clip(said, maxBriefBytes))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

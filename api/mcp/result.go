@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"a2aregistry/a2aproxy"
+	"a2aregistry/internal/printable"
 	"a2aregistry/wire"
 )
 
@@ -53,7 +54,7 @@ func resultOf(c *call, agent a2aproxy.AgentRef, task *wire.Task, message *wire.M
 		artifacts = append(slices.Clip(artifacts), wire.Artifact{Parts: message.Parts})
 	}
 	if offset == 0 {
-		*said = clip(text, maxSaidBytes)
+		*said = printable.Clip(text, maxSaidBytes)
 	}
 	p := page{skip: offset, room: maxOutputBytes}
 	p.fill(artifacts)

@@ -50,16 +50,11 @@ func boundary(text string, at int) int {
 	return at
 }
 
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return text[:boundary(text, size)] + "…"
-}
-
 // brief shortens others' prose. Characters that a model would read and its user
 // would not see are spelled out.
-func brief(text string, size int) string { return clip(printable.Text(clip(text, size)), size) }
+func brief(text string, size int) string {
+	return printable.Clip(printable.Text(printable.Clip(text, size)), size)
+}
 
 func name(text string) string { return brief(text, maxNameBytes) }
 

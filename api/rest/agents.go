@@ -79,10 +79,15 @@ func AgentFor(caller auth.Caller, a *catalog.Agent, publicURL string) Agent {
 	return agentForCaller(a, publicURL)
 }
 
+// ProxyURL returns where an agent is called through the registry.
+func ProxyURL(publicURL, id string) string {
+	return strings.TrimSuffix(publicURL, "/") + "/a2a/agents/" + id
+}
+
 func agentForCaller(a *catalog.Agent, publicURL string) Agent {
 	described := Agent{
 		ID: a.ID, Name: a.Card.Name, Description: a.Card.Description, Version: a.Card.Version,
-		Domain: a.Domain, CardURL: a.CardURL, ProxyURL: strings.TrimSuffix(publicURL, "/") + "/a2a/agents/" + a.ID,
+		Domain: a.Domain, CardURL: a.CardURL, ProxyURL: ProxyURL(publicURL, a.ID),
 		State: a.State, Revision: a.Revision, Verdict: a.Verdict,
 		Provider: a.Card.Provider, Capabilities: a.Card.Capabilities, SecuritySchemes: a.Card.SecuritySchemes, Skills: a.Card.Skills,
 	}

@@ -54,6 +54,15 @@ func Truncate(line string, width int) string {
 	return line
 }
 
+// Clip shortens text to a number of bytes, between characters, and adds an
+// ellipsis if anything was cut.
+func Clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}
+
 // Invisible reports whether a character leaves no mark of its own or controls
 // how others are shown. The plain space is not counted.
 func Invisible(r rune) bool {
