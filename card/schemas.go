@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"a2aregistry/internal/jsontree"
 )
 
@@ -125,6 +127,16 @@ func (f *schemaFinder) forModes(modes []string) *node {
 		}
 	}
 	return nil
+}
+
+// SchemaPointers returns where the top-level schemas stand that modes select by name.
+func SchemaPointers(modes []string) (pointers []string) {
+	for _, mode := range modes {
+		if _, parameters, _ := mime.ParseMediaType(mode); parameters["schema"] != "" {
+			pointers = append(pointers, string(jsontext.Pointer("/schemas").AppendToken(parameters["schema"])))
+		}
+	}
+	return pointers
 }
 
 // onSkill returns the schema under name, or under a vaguer name if it looks like one.

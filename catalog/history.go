@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"a2aregistry/auth"
 	"a2aregistry/policy"
 	"a2aregistry/verify"
 )
@@ -23,7 +24,8 @@ type HistoryEntry struct {
 	Verdict   verify.Verdict `json:"verdict" enum:"verified,partial,unsigned,unverifiable,invalid"`
 	Signers   []string       `json:"signers" doc:"Thumbprints of the keys that signed it."`
 
-	facts *policy.Revision
+	facts   *policy.Revision
+	wasLive bool
 }
 
 // History is an agent's past, newest first.
@@ -47,6 +49,23 @@ func (c *Catalog) History(ctx context.Context, id string, cursor int64, limit in
 	return history, err
 }
 
+// Served returns the revisions of an agent that have been live, newest first.
+// A caller may know of those, but not of what waits or was turned down.
+func (c *Catalog) Served(ctx context.Context, caller auth.Caller, id string) ([]HistoryEntry, error) {
+	a, err := c.Agent(caller, id)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := c.revisions(ctx, a)
+	for i := range entries {
+		// An earlier card that is served again may be held or rejected now.
+		if entries[i].wasLive && entries[i].Status != "live" {
+			entries[i].Status = "replaced"
+		}
+	}
+	return slices.DeleteFunc(entries, func(e HistoryEntry) bool { return e.Status != "live" && !e.wasLive }), err
+}
+
 func (c *Catalog) revisions(ctx context.Context, a *Agent) ([]HistoryEntry, error) {
 	copies, err := c.db.Read(ctx).CardCopies(a.ID)
 	if err != nil {
@@ -58,7 +77,7 @@ func (c *Catalog) revisions(ctx context.Context, a *Agent) ([]HistoryEntry, erro
 		if err := decode(stored.Facts, rev); err != nil {
 			return nil, fmt.Errorf("read a revision of agent %s: %w", a.ID, err)
 		}
-		entries[i] = HistoryEntry{rev.ID, stored.SeenAt.Time(), status(&a.record, rev, stored.Replaced), rev.Verdict, rev.Signers, rev}
+		entries[i] = HistoryEntry{rev.ID, stored.SeenAt.Time(), status(&a.record, rev, stored.Replaced), rev.Verdict, rev.Signers, rev, stored.Replaced}
 	}
 	return entries, nil
 }

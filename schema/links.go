@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -71,6 +72,23 @@ func Bundle(raw []byte, location string, fetch func(url string) ([]byte, error))
 		return raw, append(warnings, "the linked schemas are left out: "+err.Error())
 	}
 	return bundle, warnings
+}
+
+// Documents lists the other documents that a schema from [Bundle] depends on:
+// those that were put into it, and those that it still links to.
+func Documents(bundle []byte, location string) []string {
+	var wrapper struct {
+		AllOf []struct {
+			Ref string `json:"$ref"`
+		} `json:"allOf"`
+		Definitions map[string]json.RawMessage `json:"definitions"`
+	}
+	documents := Links(bundle, location)
+	if json.Unmarshal(bundle, &wrapper) != nil || len(wrapper.AllOf) != 1 || wrapper.Definitions[wrapper.AllOf[0].Ref] == nil {
+		return documents // It is no wrapper.
+	}
+	delete(wrapper.Definitions, wrapper.AllOf[0].Ref)
+	return append(documents, slices.Sorted(maps.Keys(wrapper.Definitions))...)
 }
 
 func fetchResource(link string, fetch func(url string) ([]byte, error)) (json.RawMessage, []string, error) {

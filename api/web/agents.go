@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"a2aregistry/card"
 	"a2aregistry/catalog"
 	"a2aregistry/policy"
+	"a2aregistry/schema"
 	"a2aregistry/verify"
 )
 
@@ -55,8 +57,18 @@ type agentPage struct {
 // Unsigned reports whether a good signature leaves out some of a value. Where
 // there is no good signature, the verdict says so once for the whole card.
 func (p agentPage) Unsigned(pointer string) bool {
-	signed := p.Verdict == verify.Verified || p.Verdict == verify.Partial
-	return signed && !verify.Result{Verdict: p.Verdict, Uncovered: p.Uncovered}.Covers(pointer)
+	return p.signed() && !verify.Result{Verdict: p.Verdict, Uncovered: p.Uncovered}.Covers(pointer)
+}
+
+func (p agentPage) signed() bool { return p.Verdict == verify.Verified || p.Verdict == verify.Partial }
+
+// SchemaUnsigned is Unsigned for a schema that stands outside its skill: elsewhere
+// in the card, or in a document whose digest the card does not give.
+func (p agentPage) SchemaUnsigned(raw json.RawMessage, modes []string) bool {
+	if slices.ContainsFunc(card.SchemaPointers(modes), p.Unsigned) {
+		return true
+	}
+	return p.signed() && slices.ContainsFunc(schema.Documents(raw, p.CardURL), func(link string) bool { return p.Card.SchemaDigests[link] == "" })
 }
 
 // SkillUnsigned is Unsigned for a skill, which may come from another document.
@@ -93,6 +105,8 @@ func (s *Site) showAgent(v *visit) error {
 		if p.History, err = agents.History(ctx, agent.ID, 0, recentEntries); err != nil {
 			return err
 		}
+	} else if p.History.Revisions, err = agents.Served(ctx, v.Caller, agent.ID); err != nil {
+		return err
 	}
 	return s.render(v, "agent", p)
 }

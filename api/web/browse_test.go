@@ -50,13 +50,13 @@ func TestASearchIsWhollyInItsAddress(t *testing.T) {
 	addApproved(t, r, publishCatalog(t, 1, 66).URL)
 	p := signedIn(t, r, r.Token(t, "ada"))
 
-	narrowed := p.get(p.get("/?q=handles&offset=20").want(http.StatusOK, "66 skills, best").find(`href="([^"]*)"[^>]*title="tag1"`))
-	narrowed.want(http.StatusOK, "22 skills, best", "Tag: <bdi>tag1").without("Previous page")
+	narrowed := p.get(p.get("/?q=handles&offset=20").want(http.StatusOK, "66 skills, by relevance").find(`href="([^"]*)"[^>]*title="tag1"`))
+	narrowed.want(http.StatusOK, "22 skills, by relevance", "Tag: <bdi>tag1").without("Previous page")
 	last := signedIn(t, r, r.Token(t, "bob")).get(narrowed.find(nextPage)).without("Next page")
 	if rows := strings.Count(last.html, `<h3 class="heading">`); rows != 2 {
 		t.Errorf("the last page has %d rows", rows)
 	}
-	p.get(last.find(`href="([^"]*)"><span class="unseen">Remove`)).want(http.StatusOK, "66 skills, best")
+	p.get(last.find(`href="([^"]*)"><span class="unseen">Remove`)).want(http.StatusOK, "66 skills, by relevance")
 
 	far := p.get("/?q=topic65").find(`<h3 class="heading"><a href="([^"]*)"`)
 	_, anchor, _ := strings.Cut(far, "#")
@@ -170,4 +170,20 @@ func TestTheReferenceHasEveryOperationAndNoBrokenLink(t *testing.T) {
 			t.Errorf("nothing has the id %s", anchor)
 		}
 	}
+}
+
+func TestABrowserAtAnUnknownAddressGetsAPageAndAProgramGetsJSON(t *testing.T) {
+	r := testkit.Start(t)
+	p := signedIn(t, r, r.Token(t, "ada"))
+	browse := func(path string) reply {
+		request := p.request(http.MethodGet, path, nil)
+		request.Header.Set("Accept", "text/html,application/xhtml+xml,*/*;q=0.8")
+		return p.do(request)
+	}
+	if page := browse("/nowhere").want(http.StatusNotFound, "There is no page", "Sign out"); page.header.Get("Content-Security-Policy") == "" {
+		t.Error("the page has no content security policy")
+	}
+	browse("/sign-out").want(http.StatusMethodNotAllowed, "There is no page", "Sign out")
+	browse("/v1/nowhere").want(http.StatusNotFound, `"detail"`)
+	p.get("/nowhere").want(http.StatusNotFound, `"detail"`)
 }

@@ -71,7 +71,7 @@ func search(b *browser) {
 	b.fill("#q", "research a topic, write a report and order food")
 	_, err := chromedp.RunResponse(b.ctx, chromedp.KeyEvent(kb.Enter))
 	testkit.Must(b.t, err)
-	b.see("best match first")
+	b.see("by relevance")
 	b.inspect("search")
 	b.do(chromedp.WaitVisible(chromedp.CSS(".facets[open]")))
 	b.follow(".facets a")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -27,6 +28,14 @@ type searchPage struct {
 	Applied        []filterLink
 	Offset         int
 	Previous, Next string
+	// Ranked says that there are words to rank by, and so a confidence to show.
+	Ranked bool
+}
+
+// OutOfOrder reports whether the confidence shown rises anywhere down the page.
+// Results are ranked by score, as at every door.
+func (p searchPage) OutOfOrder() bool {
+	return p.Ranked && !slices.IsSortedFunc(p.Hits, func(a, b catalog.Hit) int { return cmp.Compare(b.Confidence, a.Confidence) })
 }
 
 type facetGroup struct {
@@ -72,7 +81,7 @@ func (s *Site) search(v *visit) (err error) {
 		*field.values = slices.DeleteFunc(slices.Clone(v.Form[field.name]), func(value string) bool { return strings.TrimSpace(value) == "" })
 	}
 
-	p := searchPage{Offset: query.Offset}
+	p := searchPage{Offset: query.Offset, Ranked: query.Text != ""}
 	p.Result, err = s.config.Catalog.Search(v.r.Context(), v.Caller, query)
 	if err := v.explain(err); err != nil {
 		return err

@@ -42,7 +42,7 @@ func TestEachPageIsForThoseWhoMayUseIt(t *testing.T) {
 			}
 			stranger.post("/try", "agent", agent.ID, "text", "hello", "message", "1").at("/sign-in")
 			caller.post("/admin/agents/" + agent.ID + "/block").want(http.StatusForbidden)
-			caller.get("/agents/"+agent.ID).want(http.StatusOK).without("Block", "History")
+			caller.get("/agents/"+agent.ID).want(http.StatusOK).without("Block", "audit log")
 		})
 	}
 }
