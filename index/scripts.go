@@ -2,6 +2,8 @@ package index
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/tphakala/simd/f32"
@@ -56,6 +58,45 @@ func (sp *space) findUnread(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// findKorean finds the direction in which Korean requests differ from their
+// translations. The multilingual model puts every casual one near any skill that
+// mentions Korea, whatever it asks for.
+func (sp *space) findKorean(ctx context.Context) error {
+	if slices.Contains(sp.unread, unicode.Hangul) {
+		return nil
+	}
+	vectors, err := sp.Embed(ctx, embed.Query, []string{
+		"불 좀 꺼줘", "turn off the light", "그림 그려줘", "draw a picture", "신발 골라줘", "choose shoes",
+		"농담 하나 해줘", "tell a joke", "문 열어 주세요", "please open the door", "이거 뭐야", "what is this",
+	})
+	if err != nil {
+		return err
+	}
+	sum := make([]float32, sp.dimensions())
+	for pair := range slices.Chunk(vectors, 2) {
+		f32.Add(sum, sum, pair[0])
+		f32.Sub(sum, sum, pair[1])
+	}
+	if f32.SumOfSquares(sum) > leastSpread {
+		normalize(sum)
+		sp.korean = sum
+	}
+	return nil
+}
+
+// withoutLanguage takes out of a request's vector the mere fact of being Korean.
+func (sp *space) withoutLanguage(text string, v []float32) []float32 {
+	if sp.korean == nil || !strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Hangul, r) }) {
+		return v
+	}
+	rest := slices.Clone(v)
+	f32.AddScaled(rest, -f32.DotProduct(v, sp.korean), sp.korean)
+	if f32.SumOfSquares(rest) > leastSpread {
+		normalize(rest)
+	}
+	return rest
 }
 
 // reads reports whether the model can read most of a text.

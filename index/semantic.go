@@ -138,6 +138,9 @@ func (m *semantic) embedQuery(ctx context.Context, texts []string) (*space, [][]
 	defer cancel()
 	vectors, err := sp.Embed(limited, embed.Query, texts)
 	if err == nil {
+		for i, text := range texts {
+			vectors[i] = sp.withoutLanguage(text, vectors[i])
+		}
 		return sp, vectors
 	}
 	if ctx.Err() == nil {

@@ -167,3 +167,10 @@ func TestTheMultilingualModelFindsAnEnglishSkillFromKorean(t *testing.T) {
 	ix := openEmbedded(t, Config{}, embedtest.Real(t, embed.Multilingual), office()...)
 	expectFirst(t, ix, "내일 서울 날씨가 어때요?", "weather", true)
 }
+
+func TestARequestIsNotAboutKoreanForBeingInKorean(t *testing.T) {
+	ix := openEmbedded(t, Config{}, embedtest.Real(t, embed.Multilingual), trades(1)...)
+	expectFirst(t, ix, "내일 서울 날씨 알려줘", "weather-0", true)
+	expectFirst(t, ix, "식당 예약해줘", "tables-0", true)
+	checkDelegations(t, ix, map[string]string{"계약서를 번역해 주세요": "contracts", "노래 불러줘": ""})
+}

@@ -32,6 +32,8 @@ type space struct {
 	gain float32
 	// unread are the scripts in which the model cannot tell texts apart.
 	unread []*unicode.RangeTable
+	// korean is a unit vector, or nil if the model does not read Korean.
+	korean []float32
 }
 
 // landmarks are unrelated skills. Their mean stands in for a catalog's, which
@@ -61,7 +63,10 @@ func newSpace(ctx context.Context, model Model) (*space, error) {
 		return nil, errors.New("the model gives every text the same vector")
 	}
 	sp := &space{Model: model, centre: centre, gain: float32(1 / math.Sqrt(spread))}
-	return sp, sp.findUnread(ctx)
+	if err := sp.findUnread(ctx); err != nil {
+		return nil, err
+	}
+	return sp, sp.findKorean(ctx)
 }
 
 func (sp *space) dimensions() int { return len(sp.centre) }
