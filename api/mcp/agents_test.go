@@ -70,3 +70,12 @@ func TestHiddenAgentLooksLikeAnAbsentOne(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingArgumentIsNamed(t *testing.T) {
+	r := testkit.Start(t)
+	a := connect(t, r.URL, r.Token(t, "alice"))
+	for tool, name := range map[string]string{"get_agent": "agent", "get_task": "taskId", "cancel_task": "taskId"} {
+		a.refused(tool, args{}, `"`+name+`" is required`)
+		a.refused(tool, args{name: nil}, `"`+name+`" is required`)
+	}
+}

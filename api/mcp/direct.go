@@ -28,9 +28,10 @@ type directCall struct {
 		Name      string         `json:"name"`
 		Arguments jsontext.Value `json:"arguments"`
 		Meta      struct {
-			ProgressToken jsontext.Value `json:"progressToken"`
-			Version       string         `json:"io.modelcontextprotocol/protocolVersion"`
-			Capabilities  *struct{}      `json:"io.modelcontextprotocol/clientCapabilities"`
+			ProgressToken jsontext.Value          `json:"progressToken"`
+			Version       string                  `json:"io.modelcontextprotocol/protocolVersion"`
+			Capabilities  *sdk.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
+			Client        jsontext.Value          `json:"io.modelcontextprotocol/clientInfo"`
 		} `json:"_meta"`
 	} `json:"params"`
 }
@@ -60,7 +61,7 @@ type envelope struct {
 func (d *door) readDirect(r *http.Request, body []byte) *directCall {
 	var c directCall
 	accept := r.Header.Get("Accept")
-	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" ||
+	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" || r.Header["Last-Event-Id"] != nil ||
 		!strings.Contains(accept, "application/json") || !strings.Contains(accept, sse.MediaType) || json.Unmarshal(body, &c) != nil {
 		return nil
 	}
@@ -69,7 +70,7 @@ func (d *door) readDirect(r *http.Request, body []byte) *directCall {
 	}
 	meta, version := &c.Params.Meta, r.Header.Get("Mcp-Protocol-Version")
 	early := meta.Version == "" && slices.Contains([]string{"", "2025-03-26", "2025-06-18", "2025-11-25"}, version)
-	introduced := version == sessionless && meta.Version == version && meta.Capabilities != nil &&
+	introduced := version == sessionless && meta.Version == version && meta.Capabilities != nil && isClient(meta.Client) &&
 		r.Header.Get("Mcp-Method") == c.Method && r.Header.Get("Mcp-Name") == c.Params.Name
 	if !early && !introduced {
 		return nil
@@ -78,6 +79,11 @@ func (d *door) readDirect(r *http.Request, body []byte) *directCall {
 }
 
 func isID(id jsontext.Value) bool { return id.Kind() == '"' || id.Kind() == '0' }
+
+// isClient reports whether a client names itself properly, or not at all.
+func isClient(info jsontext.Value) bool {
+	return len(info) == 0 || info.Kind() == '{' && json.Unmarshal(info, new(sdk.Implementation)) == nil
+}
 
 // serveDirect answers with JSON, or with a stream once there is progress to report.
 func (d *door) serveDirect(ctx context.Context, w http.ResponseWriter, header http.Header, request *directCall) {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/auth"
@@ -72,7 +73,8 @@ type object = jsontext.Value
 // define takes a tool's schemas from its types. The SDK's typed tools would
 // pass arguments and results through float64, which changes 64-bit integers.
 func define[In, Out any](do func(*door, context.Context, *call, *In) (Out, error), definition *sdk.Tool) tool {
-	definition.InputSchema, definition.OutputSchema = schemaOf[In](), schemaOf[Out]()
+	input := schemaOf[In]()
+	definition.InputSchema, definition.OutputSchema = input, schemaOf[Out]()
 	strictly := json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(apijson.WholeNumbers()))
 	return tool{definition, func(d *door, ctx context.Context, c *call, arguments []byte) (any, error) {
 		var in In
@@ -81,8 +83,20 @@ func define[In, Out any](do func(*door, context.Context, *call, *In) (Out, error
 				return nil, misread(err)
 			}
 		}
+		if err := require(input.Required, arguments); err != nil {
+			return nil, err
+		}
 		return do(d, ctx, c, &in)
 	}}
+}
+
+func require(names []string, arguments []byte) error {
+	for _, name := range names {
+		if gjson.GetBytes(arguments, name).Type == gjson.Null {
+			return refuse("the argument %q is required; see the tool's input schema", name)
+		}
+	}
+	return nil
 }
 
 func schemaOf[T any]() *jsonschema.Schema {

@@ -20,6 +20,7 @@ import (
 const (
 	acceptBoth = "application/json, text/event-stream"
 	introduced = `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}`
+	client     = `,"io.modelcontextprotocol/clientInfo":`
 )
 
 func toolCall(name, arguments, meta string) string {
@@ -63,6 +64,9 @@ func TestDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 		for _, version := range [][3]string{
 			{"", "", ""}, {"2025-06-18", "", ""}, {"2026-07-28", introduced, call[0]},
 			{"2026-07-28", introduced, "other"}, {"2026-07-28", "", call[0]}, {"2025-06-18", introduced, call[0]}, {"1999-01-01", "", ""},
+			{"2026-07-28", introduced + client + `{"name":"a","version":"1"}`, call[0]},
+			{"2026-07-28", introduced + client + `{"name":7}`, call[0]}, {"2026-07-28", introduced + client + "null", call[0]},
+			{"2026-07-28", strings.Replace(introduced, "{}", `{"roots":3}`, 1), call[0]},
 		} {
 			answer := func(accept string) (answer [2]any) {
 				status, messages := r.post(toolCall(call[0], call[1], version[1]),
@@ -96,6 +100,7 @@ func TestRequestsAreRefusedWithoutATokenFromOtherSitesAndPastTheLimit(t *testing
 		{list, []string{"Host", "registry.example.com"}, http.StatusOK}, // behind a reverse proxy
 		{list, []string{"Authorization", ""}, http.StatusUnauthorized},
 		{list, []string{"Origin", "https://other.example"}, http.StatusForbidden},
+		{toolCall("search_agents", "{}", ""), []string{"Last-Event-ID", "3"}, http.StatusBadRequest},
 		{"{", nil, http.StatusBadRequest},
 		{list + strings.Repeat(" ", 4<<20-len(list)), nil, http.StatusOK},
 		{list + strings.Repeat(" ", 4<<20), nil, http.StatusRequestEntityTooLarge},
