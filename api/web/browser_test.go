@@ -68,7 +68,7 @@ func addDomains(b *browser, sites *sample.Sites) {
 func search(b *browser) {
 	b.open("/")
 	b.inspect("search-all")
-	b.fill("#q", "research a topic, write a report and order food")
+	b.fill("#q", "research a topic and write a report")
 	_, err := chromedp.RunResponse(b.ctx, chromedp.KeyEvent(kb.Enter))
 	testkit.Must(b.t, err)
 	b.see("by relevance")
