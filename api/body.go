@@ -26,6 +26,7 @@ type body struct {
 func (b *body) open(e *exchange, source io.ReadCloser) {
 	b.exchange, b.ReadCloser = e, source
 	b.extend()
+	b.stride = 0 // so the first read starts it again: huma clears the deadline before it reads
 }
 
 func (b *body) extend() {
