@@ -95,7 +95,9 @@ func (u *user) persist(attempt func(context.Context) error) error {
 		err := attempt(ctx)
 		cancel()
 		refusal, answered := errors.AsType[*problem.Problem](err)
-		if err == nil || answered && refusal.Status != http.StatusServiceUnavailable || u.ctx.Err() != nil || time.Since(began) > giveUpAfter {
+		// A 503 without Retry-After is the agent's, and a retry only gets it again.
+		final := answered && (refusal.Status != http.StatusServiceUnavailable || refusal.RetryAfter == 0)
+		if err == nil || final || u.ctx.Err() != nil || time.Since(began) > giveUpAfter {
 			return err
 		}
 	}
@@ -174,7 +176,7 @@ func (u *user) follow(ctx context.Context, j *job, method, path string, body any
 		case sent.Type == "route":
 			continue
 		case sent.Type == "error":
-			failure := &problem.Problem{}
+			failure := &problem.Problem{RetryAfter: time.Second} // an event has no headers
 			return errors.Join(failure, json.Unmarshal([]byte(sent.Data), failure))
 		case wire.Unmarshal([]byte(sent.Data), &event) != nil:
 			return errCut // in the middle of an event
