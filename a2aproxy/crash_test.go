@@ -30,7 +30,9 @@ func TestKillsAtRandomMomentsLoseNothingAndRepeatNothing(t *testing.T) {
 	}
 	load := workload.Start(t, workload.Config{Admin: registry.admin(), Caller: registry.admin(), Users: 16, Seed: 1})
 	random := rand.New(rand.NewPCG(2, 3))
-	for range times {
+	// It goes on until a kill has cut a stream.
+	var done int
+	for ; done < times || load.Resumed() == 0 && done < times+30; done++ {
 		load.Await(5 + random.IntN(30))
 		time.Sleep(time.Duration(random.Int64N(int64(10 * time.Millisecond))))
 		registry.kill()
@@ -40,7 +42,7 @@ func TestKillsAtRandomMomentsLoseNothingAndRepeatNothing(t *testing.T) {
 	if report.Resumed == 0 {
 		t.Error("no kill cut a stream, so resuming went untested")
 	}
-	t.Logf("%d kills: %+v", times, report)
+	t.Logf("%d kills: %+v", done, report)
 }
 
 func TestAFullDiskRefusesNewWorkAndRecovers(t *testing.T) {

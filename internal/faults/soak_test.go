@@ -56,7 +56,7 @@ func sizeOf(folder string) (size int64) {
 
 // gauge is something that must not grow by more than its slack, which leaves
 // room for pools and caches to fill. A leak of one goroutine or descriptor, or of
-// two kilobytes, in each job of a ten-minute soak is past it.
+// a few kilobytes, in each job of a ten-minute soak is past it.
 type gauge struct {
 	name    string
 	slack   int64
@@ -66,19 +66,24 @@ type gauge struct {
 
 func gaugesOf(r *replica, name string) []*gauge {
 	metric := func(series string, unit int64) func() int64 { return func() int64 { return r.metric(series) / unit } }
+	counts := []*gauge{
+		{name: name + " goroutines", slack: 40, read: metric("go_goroutines", 1)},
+		{name: name + " descriptors", slack: 24, read: metric("process_open_fds", 1)},
+	}
+	if *soak < 5*time.Minute {
+		return counts // the heap and the database have yet to reach their working size
+	}
 	// Each new revision adds to the cache of signed cards, up to 16 MiB, and the
-	// collector's goal is twice the heap.
+	// collector's goal is up to twice the heap.
 	heapSlack := int64(8 << 10)
 	if *soak > 10*time.Minute {
 		heapSlack += 32 << 10
 	}
-	return []*gauge{
-		{name: name + " goroutines", slack: 40, read: metric("go_goroutines", 1)},
-		{name: name + " descriptors", slack: 24, read: metric("process_open_fds", 1)},
+	return append(counts, []*gauge{
 		{name: name + " heap goal KiB", slack: heapSlack, read: metric("go_memstats_next_gc_bytes", 1<<10)},
 		{name: name + " resident MiB", slack: 64, read: metric("process_resident_memory_bytes", 1<<20)},
 		{name: name + " data folder MiB", slack: 8, read: func() int64 { return sizeOf(r.data) >> 20 }},
-	}
+	}...)
 }
 
 // compare takes the least value of a period, since a leak lifts the floor and a

@@ -39,7 +39,6 @@ func (r *Report) add(other Report) {
 	r.Retries += other.Retries
 	r.Answers += other.Answers
 	r.Streams += other.Streams
-	r.Resumed += other.Resumed
 	r.StreamEvents += other.StreamEvents
 	r.Webhooks += other.Webhooks
 	r.WebhookEvents += other.WebhookEvents

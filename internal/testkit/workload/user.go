@@ -160,7 +160,7 @@ func (u *user) stream(j *job) error {
 		method, path, body, last := http.MethodPost, "/v1/delegate", any(j.request), ""
 		if n := len(j.streamed); n > 0 {
 			method, path, body, last = http.MethodGet, "/v1/tasks/"+j.task.ID+"/stream", nil, j.streamed[n-1].LastEventID
-			u.report.Resumed++
+			u.load.resumed.Add(1)
 		}
 		return u.follow(ctx, j, method, path, body, last)
 	})

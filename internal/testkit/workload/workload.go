@@ -37,6 +37,7 @@ type Load struct {
 	hooks   *receiver
 	users   []*user
 	jobs    atomic.Int64
+	resumed atomic.Int64
 	enough  atomic.Bool
 	working sync.WaitGroup
 }
@@ -77,6 +78,9 @@ func (l *Load) Await(jobs int) {
 	testkit.Eventually(l.t, "work goes on", func() bool { return l.jobs.Load() >= goal || l.enough.Load() })
 }
 
+// Resumed counts the attempts so far to resume a stream.
+func (l *Load) Resumed() int { return int(l.resumed.Load()) }
+
 func (l *Load) stop() {
 	l.enough.Store(true)
 	l.working.Wait()
@@ -95,7 +99,7 @@ func (l *Load) Finish() Report {
 		})
 	}
 	l.working.Wait()
-	var total Report
+	total := Report{Resumed: l.Resumed()}
 	for _, u := range l.users {
 		total.add(u.report)
 	}
