@@ -53,6 +53,11 @@ func (f *follower) subscribe() error {
 	if err != nil || !streams(agent) {
 		return err
 	}
+	// The Python 0.3 SDK stores each chunk once more for every subscriber, so an
+	// older agent is polled, unless the task is otherwise about to be ended.
+	if f.proxy.cfg.Agents.Version(target.Endpoint) != wire.V1 && f.broken == nil && f.parting == nil {
+		return nil
+	}
 	ctx, cut := context.WithCancel(f.ctx)
 	f.stream, f.missed = pull(f.proxy.cfg.Agents.Subscribe(ctx, target, f.lease.Row.AgentTaskID), cut), true
 	err = f.consume()
@@ -148,7 +153,7 @@ func (p *Proxy) cutIfStale(ctx context.Context, row store.Task, stream *agentStr
 		}
 	}
 	wait := every
-	if joined { // the task may have moved on just before, which a 0.3 stream does not say
+	if joined { // the task may have moved on just before, which not every agent's stream says
 		wait = min(wait, p.timing.forgotten)
 	}
 	first := time.AfterFunc(wait, check)

@@ -5,17 +5,24 @@ import (
 	"errors"
 	"net/http"
 
+	"a2aregistry/card"
 	"a2aregistry/wire"
 )
+
+// Version returns the version that an endpoint is spoken to in.
+func (c *Client) Version(endpoint card.Endpoint) wire.Version {
+	if learnt, ok := c.spoken.Load(endpoint); ok {
+		return learnt.(wire.Version)
+	}
+	version, _ := wire.ParseVersion(endpoint.Version)
+	return version
+}
 
 // startRPC speaks the version that the card states. Cards often misstate it, so
 // if the agent knows no such method or version, and has therefore done nothing,
 // it tries the other one and remembers which worked.
 func (c *Client) startRPC(ctx context.Context, t *Target, op wire.Operation, request wire.Request, into wire.Value) (replies, error) {
-	version, _ := wire.ParseVersion(t.Endpoint.Version)
-	if learnt, ok := c.spoken.Load(t.Endpoint); ok {
-		version = learnt.(wire.Version)
-	}
+	version := c.Version(t.Endpoint)
 	r, err := c.try(ctx, t, version, op, request, into)
 	if !misunderstood(err) || !Unread(err) {
 		return r, err
