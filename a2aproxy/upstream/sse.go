@@ -8,6 +8,10 @@ import (
 	"a2aregistry/a2aproxy/internal/capped"
 )
 
+// lineBuffer is small because every open stream holds one, and the connection has
+// a buffer of its own. Most events fit; a longer line is gathered in pieces.
+const lineBuffer = 1 << 10
+
 // eventReader reads the data of server-sent events.
 type eventReader struct {
 	body  io.LimitedReader
@@ -17,7 +21,7 @@ type eventReader struct {
 
 func newEventReader(body io.Reader, limit int64) *eventReader {
 	r := &eventReader{body: io.LimitedReader{R: body}, limit: limit}
-	r.lines = bufio.NewReader(&r.body)
+	r.lines = bufio.NewReaderSize(&r.body, lineBuffer)
 	return r
 }
 

@@ -16,7 +16,7 @@ const (
 	// A heap up to this size may double between collections, as Go's default is.
 	smallHeap = 128 << 20
 	// leastGrowth, in percent, keeps the collector's share of the CPU small.
-	leastGrowth = 40
+	leastGrowth = 15
 )
 
 // heapGrowth is the GOGC that suits a heap with so many live bytes.

@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// writeBuffer holds an ordinary request. Every open stream keeps one.
+	writeBuffer = 2 << 10
 	// idleCalls keeps a connection for every call of a busy agent. Go's default
 	// of two per host nearly triples the cost of a proxied call.
 	idleCalls = 2048
@@ -58,6 +60,7 @@ func (g *Guard) newTransport(reach Reach, config *tls.Config, idle int) *Transpo
 			MaxIdleConnsPerHost:    idle,
 			IdleConnTimeout:        idleTimeout,
 			MaxResponseHeaderBytes: maxHeaderBytes,
+			WriteBufferSize:        writeBuffer,
 		}
 	}
 	return &Transport{guard: g, reach: reach, secure: pool(false), plain: pool(true)}
