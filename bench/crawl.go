@@ -43,6 +43,7 @@ func (l *lab) crawl(domains int) {
 	l.report.compareTime(work, first, bare, 3)
 	l.report.compareCPU(work, first, bare, noTarget)
 	l.report.compareTime(work+" again, unchanged", again, bare, 3)
+	l.report.compareCPU(work+" again, unchanged", again, bare, noTarget)
 	after := r.indexFiles()
 	maps.DeleteFunc(after, func(name string, changed time.Time) bool { return indexed[name].Equal(changed) })
 	l.report.limit(work+" again: index files written", float64(len(after)), 0, rounded)
