@@ -48,6 +48,9 @@ func openStorage(dir string, log *slog.Logger) (*storage, error) {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errors.New("another process is using it")
 	}
+	if name := foreignFile(dir); name != "" {
+		return nil, fmt.Errorf("%s is not part of a search index, and a rebuild would delete it; move it, or choose another folder with --data", name)
+	}
 	if !errors.Is(err, bleve.ErrorIndexPathDoesNotExist) {
 		log.Warn("the search index cannot be used and will be rebuilt", "cause", err)
 	}
@@ -62,6 +65,20 @@ func openStorage(dir string, log *slog.Logger) (*storage, error) {
 		return nil, errors.Join(err, created.Close())
 	}
 	return wrap(created)
+}
+
+// foreignFile returns the path of something in dir that Bleve did not put there.
+func foreignFile(dir string) string {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return dir
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name != "index_meta.json" && name != "store" {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
 }
 
 func reopen(dir string) (_ *storage, err error) {

@@ -168,6 +168,17 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 	}
 }
 
+func TestAFolderOfOtherFilesIsNotTakenForADamagedIndex(t *testing.T) {
+	cfg := Config{Dir: t.TempDir()}
+	notes := filepath.Join(cfg.Dir, "notes.txt")
+	must(t, os.WriteFile(notes, []byte("mine"), 0o600))
+	if _, err := Open(cfg); err == nil || !strings.Contains(err.Error(), "not part of a search index") {
+		t.Errorf("Open gave %v", err)
+	}
+	_, err := os.Stat(notes)
+	must(t, err)
+}
+
 func TestAnIndexInUseIsNotTakenForADamagedOne(t *testing.T) {
 	cfg := Config{Dir: t.TempDir() + "/index"}
 	ix := openWith(t, cfg, office()...)
