@@ -80,18 +80,6 @@ func Key(path string) string {
 	return key
 }
 
-// Matches reports whether the field's path ends with path, in any spelling, and
-// it is declared with the type. An integer is a number. An empty argument
-// matches every field.
-func (f Field) Matches(path, typeName string) bool {
-	if path != "" && !strings.HasSuffix("."+Key(f.Path), "."+Key(path)) {
-		return false
-	}
-	return typeName == "" || slices.ContainsFunc(f.Types, func(declared string) bool {
-		return permits([]string{typeName}, declared)
-	})
-}
-
 type fieldList struct {
 	fields    []Field
 	truncated bool

@@ -89,17 +89,7 @@ func TestAFieldsOwnDescriptionBeatsItsDefinitions(t *testing.T) {
 	}
 }
 
-func TestAFieldMatchesTheEndOfItsPathInAnySpelling(t *testing.T) {
-	field := schema.Field{Name: "customer_id", Path: "orders[].customer_id", Types: []string{"integer"}}
-	for query, want := range map[[2]string]bool{
-		{"customerId", ""}: true, {"Customer-ID", "integer"}: true, {"orders.customer id", "number"}: true,
-		{"/orders/customer_id", ""}: true, {"", "integer"}: true,
-		{"id", ""}: false, {"orders", ""}: false, {"customerId", "string"}: false, {"ders.customerId", ""}: false,
-	} {
-		if got := field.Matches(query[0], query[1]); got != want {
-			t.Errorf("Matches(%q) = %v", query, got)
-		}
-	}
+func TestAKeyKeepsTheLettersOfAnyScript(t *testing.T) {
 	if schema.Key("고객_번호") != schema.Key("고객번호") || schema.Key("$") == schema.Key("%") {
 		t.Error("keys must keep the letters of any script, and tell names without letters apart")
 	}

@@ -1,5 +1,7 @@
 package wire
 
+import "cmp"
+
 // PushConfig is a webhook for one task, and the request to create it.
 type PushConfig struct {
 	Tenant         string
@@ -46,12 +48,12 @@ func (c *PushConfig) Validate() error {
 	if c.URL == "" {
 		return missing("url")
 	}
-	return firstError(requireID("taskId", c.TaskID), checkIDs("id", c.ID))
+	return cmp.Or(requireID("taskId", c.TaskID), checkIDs("id", c.ID))
 }
 
 // Validate implements Request.
 func (r *PushConfigRequest) Validate() error {
-	return firstError(requireID("taskId", r.TaskID), checkIDs("id", r.ID))
+	return cmp.Or(requireID("taskId", r.TaskID), checkIDs("id", r.ID))
 }
 
 // Validate implements Request.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -70,7 +71,7 @@ func (r *TaskRequest) Validate() error { return requireID("id", r.ID) }
 
 // Validate implements Request.
 func (r *GetTaskRequest) Validate() error {
-	return firstError(requireID("id", r.ID), checkHistoryLength(r.HistoryLength))
+	return cmp.Or(requireID("id", r.ID), checkHistoryLength(r.HistoryLength))
 }
 
 // Validate implements Request.
@@ -81,7 +82,7 @@ func (r *ListTasksRequest) Validate() error {
 	if r.PageSize != nil && (*r.PageSize < 1 || *r.PageSize > MaxPageSize) {
 		return Errorf(InvalidParams, "pageSize must be between 1 and %d", MaxPageSize)
 	}
-	return firstError(checkIDs("contextId", r.ContextID), checkHistoryLength(r.HistoryLength))
+	return cmp.Or(checkIDs("contextId", r.ContextID), checkHistoryLength(r.HistoryLength))
 }
 
 // Validate implements Request.
@@ -111,15 +112,6 @@ func checkIDs(field string, ids ...string) error {
 func checkHistoryLength(length *int) error {
 	if length != nil && *length < 0 {
 		return Errorf(InvalidParams, "historyLength must not be negative")
-	}
-	return nil
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -1,5 +1,7 @@
 package wire
 
+import "cmp"
+
 // SendRequest asks for SendMessage or SendStreamingMessage.
 type SendRequest struct {
 	Tenant   string
@@ -39,7 +41,7 @@ func (r *SendRequest) Validate() error {
 	if push := r.Config.Push; push != nil && push.URL == "" {
 		return missing("configuration.taskPushNotificationConfig.url")
 	}
-	return firstError(
+	return cmp.Or(
 		checkIDs("an id in message", r.Message.ID, r.Message.TaskID, r.Message.ContextID),
 		checkIDs("an id in message.referenceTaskIds", r.Message.ReferenceTaskIDs...),
 		checkHistoryLength(r.Config.HistoryLength),

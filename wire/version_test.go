@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"math"
 	"testing"
 
@@ -54,7 +55,7 @@ func TestEachObjectTranslatesBothWays(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			up, down := c.empty(), c.empty()
-			if err := firstError(V03.Unmarshal([]byte(c.legacy), up), V1.Unmarshal([]byte(c.current), down)); err != nil {
+			if err := errors.Join(V03.Unmarshal([]byte(c.legacy), up), V1.Unmarshal([]byte(c.current), down)); err != nil {
 				t.Fatal(err)
 			}
 			sameJSON(t, V1.Marshal(up), c.current)
@@ -86,7 +87,7 @@ func TestGRPCKeepsEveryDigitAndEveryPart(t *testing.T) {
 	in := read[Task](t, V1, `{"id":"t","metadata":[],"status":{"state":"TASK_STATE_WORKING"},"artifacts":[{"artifactId":"a","parts":[
 		{"data":{"big":9007199254740993,"fits":9007199254740992,"half":0.5,"huge":1e999}},{"data":null},{"raw":"-_8"},{"text":"\ud83d"},{"hologram":1}]}]}`)
 	message, out := GetTask.ProtoReply(), new(Task)
-	if err := firstError(ToProto(in, message), FromProto(message, out)); err != nil {
+	if err := errors.Join(ToProto(in, message), FromProto(message, out)); err != nil {
 		t.Fatal(err)
 	}
 	sameJSON(t, Marshal(out), `{"id":"t","metadata":{"value":[]},"status":{"state":"TASK_STATE_WORKING"},"artifacts":[{"artifactId":"a","parts":[
