@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"a2aregistry/a2aproxy/upstream"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 	"a2aregistry/wire"
 )
@@ -140,7 +141,7 @@ func (p *Proxy) cutIfStale(ctx context.Context, row store.Task, stream *agentStr
 		}
 		failing = time.Time{}
 		// Its last events may be on their way.
-		return err == nil && task.Status.State.Settled() && sleep(ctx, p.timing.forgotten) && !stream.heard.Load()
+		return err == nil && task.Status.State.Settled() && period.Sleep(ctx, p.timing.forgotten) && !stream.heard.Load()
 	}
 	var check func()
 	check = func() {

@@ -22,6 +22,7 @@ import (
 	"a2aregistry/catalog"
 	"a2aregistry/credential"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/seal"
 	"a2aregistry/store"
 )
@@ -134,7 +135,7 @@ func (p *Proxy) awaitCalls(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for p.calls.Load() > 0 && ctx.Err() == nil {
-		sleep(ctx, 10*time.Millisecond)
+		period.Sleep(ctx, 10*time.Millisecond)
 	}
 }
 
@@ -161,14 +162,4 @@ type Stats struct {
 // Stats does no I/O.
 func (p *Proxy) Stats() Stats {
 	return Stats{Calls: int(p.calls.Load()), Waiters: p.waiters.count(), Tasks: p.ledger.Held(), Webhooks: p.webhooks.Serving()}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"a2aregistry/a2aproxy/ledger"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 	"a2aregistry/wire"
 )
@@ -136,7 +137,7 @@ func (p *Proxy) awaitFirstCall(ctx context.Context, since time.Time) error {
 	if p.waiters.closed() {
 		return errDraining()
 	}
-	if !sleep(ctx, p.timing.pollAfter(wire.StateWorking, min(time.Since(since), time.Second))) {
+	if !period.Sleep(ctx, p.timing.pollAfter(wire.StateWorking, min(time.Since(since), time.Second))) {
 		return context.Cause(ctx)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"a2aregistry/a2aproxy/ledger"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -35,7 +36,7 @@ func (p *Proxy) adopt(ctx context.Context) {
 		case <-nodes:
 		case <-again:
 		case <-p.ledger.Doubts():
-			sleep(ctx, time.Second) // an outage raises many
+			period.Sleep(ctx, time.Second) // an outage raises many
 		}
 	}
 }
@@ -53,7 +54,7 @@ func (p *Proxy) takeOver(lease *ledger.Lease) {
 
 // expire deletes finished tasks after the retention period.
 func (p *Proxy) expire(ctx context.Context) {
-	for sleep(ctx, min(p.timing.expiry, p.cfg.Retention)) {
+	for period.Sleep(ctx, min(p.timing.expiry, p.cfg.Retention)) {
 		if err := p.deleteBefore(ctx, store.At(time.Now().Add(-p.cfg.Retention))); err != nil && ctx.Err() == nil {
 			p.cfg.Log.Warn("could not delete old tasks", "error", err)
 		}

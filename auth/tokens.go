@@ -18,9 +18,6 @@ import (
 )
 
 const (
-	// A failed reload is tried again well within the two seconds that a
-	// revocation may take to reach a replica.
-	reloadRetry = 250 * time.Millisecond
 	// Unknown tokens cost the database at most this many small queries a second.
 	missReloadsPerSecond = 50
 )
@@ -64,20 +61,7 @@ func OpenTokens(ctx context.Context, db *store.DB, log *slog.Logger) (*Tokens, e
 
 // Run follows the changes that other replicas make, until ctx ends.
 func (t *Tokens) Run(ctx context.Context) {
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-t.changed:
-		case <-retry:
-		}
-		retry = nil
-		if err := t.Reload(ctx); err != nil && ctx.Err() == nil {
-			t.log.Warn("tokens may be out of date", "error", err)
-			retry = time.After(reloadRetry)
-		}
-	}
+	store.Follow(ctx, t.changed, t.Reload, func(err error) { t.log.Warn("tokens may be out of date", "error", err) })
 }
 
 // Reload applies every change that is committed.

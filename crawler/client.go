@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 )
 
 const (
@@ -56,7 +57,7 @@ func (c *client) get(ctx context.Context, origin string, request outbound.Reques
 		if m.gaveUp != nil {
 			return nil, fail(m.gaveUp.Outcome, request.URL, m.gaveUp.Detail)
 		}
-		if !sleep(ctx, time.Until(m.resumeAt)) {
+		if !period.Sleep(ctx, time.Until(m.resumeAt)) {
 			return nil, outOfTime(request.URL)
 		}
 		resp, failure := c.try(ctx, request)
@@ -73,7 +74,7 @@ func (c *client) probe(ctx context.Context, origin string, request outbound.Requ
 		return nil
 	}
 	defer leave()
-	if m := c.mood(origin); m.gaveUp != nil || !sleep(ctx, time.Until(m.resumeAt)) {
+	if m := c.mood(origin); m.gaveUp != nil || !period.Sleep(ctx, time.Until(m.resumeAt)) {
 		return nil
 	}
 	resp, _ := c.try(ctx, request)
@@ -125,15 +126,4 @@ func (c *client) note(origin string, failure *Failure, mayPause bool) (again boo
 
 func outOfTime(url string) *Failure {
 	return fail(Skipped, url, "the crawl reached its time limit before this was asked for")
-}
-
-// sleep reports whether the time passed with ctx still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err() == nil
 }

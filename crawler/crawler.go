@@ -13,6 +13,7 @@ import (
 	"a2aregistry/catalog"
 	"a2aregistry/credential"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -181,7 +182,7 @@ func (c *Crawler) start(ctx context.Context, work *sync.WaitGroup, domain store.
 		defer cancel()
 		if err := c.crawl(ctx, domain); err != nil && ctx.Err() == nil {
 			c.config.Log.Warn("a crawl was not recorded", "domain", domain.ID, "error", err)
-			sleep(ctx, pollInterval) // The domain is still due, and would be claimed again at once.
+			period.Sleep(ctx, pollInterval) // The domain is still due, and would be claimed again at once.
 		}
 		c.mu.Lock()
 		delete(c.running, domain.ID)

@@ -9,6 +9,7 @@ import (
 
 	"a2aregistry/credential"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 )
 
 // Kind is the kind of document that a fetch was for.
@@ -104,7 +105,7 @@ func statusFailure(url string, resp *outbound.Response, now time.Time) *Failure 
 	}
 	failure := fail(outcome, url, fmt.Sprintf("%s (HTTP %d)", words, resp.Status))
 	if !failure.Outcome.absent() {
-		failure.retryAfter = retryAfter(resp.Header, now)
+		failure.retryAfter = period.RetryAfter(resp.Header, now)
 	}
 	return failure
 }

@@ -1,12 +1,12 @@
 package crawler
 
 import (
-	"errors"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
+
+	"a2aregistry/internal/period"
 )
 
 const (
@@ -57,38 +57,11 @@ func maxAge(header http.Header, now time.Time) int64 {
 		case "no-cache", "no-store":
 			return 0
 		case "max-age":
-			lifetime, _ = seconds(strings.Trim(value, `"`)) // An invalid one means stale.
+			lifetime, _ = period.Seconds(strings.Trim(value, `"`)) // An invalid one means stale.
 		}
 	}
 	if expires := header.Get("Expires"); lifetime == noMaxAge && expires != "" {
-		lifetime = int64(until(expires, header, now).Seconds())
+		lifetime = int64(period.Until(expires, header, now).Seconds())
 	}
 	return lifetime
-}
-
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
-	if n, ok := seconds(value); ok {
-		return time.Duration(n) * time.Second
-	}
-	return until(value, header, now)
-}
-
-// seconds reads a count of seconds, of which any huge one means 68 years.
-func seconds(value string) (int64, bool) {
-	n, err := strconv.ParseUint(value, 10, 31)
-	return int64(n), err == nil || errors.Is(err, strconv.ErrRange)
-}
-
-// until returns the time to an HTTP date by the server's own clock, or zero if
-// the date is past or invalid.
-func until(date string, header http.Header, now time.Time) time.Duration {
-	then, err := http.ParseTime(date)
-	if err != nil {
-		return 0
-	}
-	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = sent
-	}
-	return max(then.Sub(now), 0)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -39,7 +40,7 @@ func TestHintsAreHonouredWithinClamps(t *testing.T) {
 	} {
 		delays := map[time.Duration]bool{}
 		for range 20 {
-			delay := nextDelay(test.failures, maxAge(test.header, time.Now()), test.longest, retryAfter(test.header, time.Now()))
+			delay := nextDelay(test.failures, maxAge(test.header, time.Now()), test.longest, period.RetryAfter(test.header, time.Now()))
 			wantDelay(t, name, delay, test.want)
 			delays[delay] = true
 		}

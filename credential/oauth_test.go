@@ -1,12 +1,14 @@
 package credential_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +19,7 @@ import (
 	"a2aregistry/card"
 	"a2aregistry/credential"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/store"
 	"a2aregistry/store/storetest"
 )
 
@@ -158,6 +161,30 @@ func TestOpenIDConnectSignsInWithPKCEAndReplicasShareTheRefresh(t *testing.T) {
 		})
 	}
 	calls.Wait()
+	a.expectToken(t, openVault(t, db), "access-2")
+}
+
+func TestARotatedRefreshTokenOutlastsAFailedWrite(t *testing.T) {
+	p, database := newProvider(t), store.Config{Dir: t.TempDir()}
+	db := storetest.OpenConfig(t, database)
+	vault := openVault(t, db)
+	a := oauthAgent(t, card.Flow{Kind: card.AuthorizationCode, TokenURL: p.URL + "/token", AuthorizationURL: p.URL + "/authorize"})
+	_, signIn := put(t, vault, a.draft(credential.Settings{ClientID: "registry", Flow: card.AuthorizationCode}, ""))
+	link := must(url.Parse(signIn.URL))(t).Query()
+	p.challenge = link.Get("code_challenge")
+	must(vault.Redeem(t.Context(), link.Get("state"), "good"))(t)
+	a.expectToken(t, vault, "access-1")
+
+	raw := must(sql.Open("sqlite3", filepath.Join(database.Dir, store.FileName)))(t)
+	defer raw.Close()
+	must(raw.ExecContext(t.Context(), "CREATE TRIGGER outage BEFORE UPDATE OF sealed ON credentials BEGIN SELECT RAISE(ABORT, 'outage'); END"))(t)
+	time.AfterFunc(300*time.Millisecond, func() {
+		if _, err := raw.ExecContext(t.Context(), "DROP TRIGGER outage"); err != nil {
+			t.Error(err)
+		}
+	})
+	must(vault.Select(alice, a.target()))(t).Rejected()
+	a.expectToken(t, vault, "access-2")
 	a.expectToken(t, openVault(t, db), "access-2")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"a2aregistry/card"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -22,6 +23,8 @@ const (
 	renewalLease = 3 * oauthTimeout
 	// renewalPoll is how often a replica looks for the token that another is fetching.
 	renewalPoll = 50 * time.Millisecond
+	// saveRetry gives a new token many tries within the lease.
+	saveRetry = 500 * time.Millisecond
 )
 
 var errSignedOut = errors.New("its token has expired and cannot be refreshed")
@@ -146,7 +149,14 @@ func (v *Vault) replaceToken(ctx context.Context, e *entry, row store.Credential
 		stored.Token = token
 		err = v.seal(&row, stored)
 	}
-	return token, errors.Join(err, v.db.Write(ctx, func(q store.Queries) error { return q.FinishRenewal(row) }))
+	// The server may have voided the old refresh token, so the new one must
+	// outlast a short outage of the database.
+	for {
+		unsaved := v.db.Write(ctx, func(q store.Queries) error { return q.FinishRenewal(row) })
+		if unsaved == nil || err != nil || token.RefreshToken == "" || !period.Sleep(ctx, saveRetry) {
+			return token, errors.Join(err, unsaved)
+		}
+	}
 }
 
 func (e *entry) fetchToken(ctx context.Context, old *oauth2.Token) (*oauth2.Token, error) {

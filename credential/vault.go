@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"a2aregistry/internal/outbound"
 	"a2aregistry/internal/seal"
@@ -54,19 +53,7 @@ func Open(ctx context.Context, db *store.DB, box *seal.Box, guard *outbound.Guar
 
 // Run keeps the vault in step with other replicas until ctx ends.
 func (v *Vault) Run(ctx context.Context) {
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-v.changed:
-		case <-retry:
-		}
-		if err := v.Sync(ctx); err != nil && ctx.Err() == nil {
-			v.log.Error("could not reload credentials", "error", err)
-			retry = time.After(time.Second)
-		}
-	}
+	store.Follow(ctx, v.changed, v.Sync, func(err error) { v.log.Warn("credentials may be out of date", "error", err) })
 }
 
 // Sync makes all that is committed take effect here.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"a2aregistry/internal/embed"
+	"a2aregistry/internal/period"
 	"a2aregistry/schema"
 	"a2aregistry/store"
 )
@@ -65,7 +66,7 @@ func (m *semantic) fill(ctx context.Context, v *view) error {
 			began, searches := time.Now(), m.searches.Load()
 			err := m.compute(ctx, batch)
 			if err == nil && m.searches.Load() != searches {
-				sleep(ctx, time.Since(began))
+				period.Sleep(ctx, time.Since(began))
 			}
 			return err
 		})

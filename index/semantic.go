@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"a2aregistry/internal/embed"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -100,14 +101,7 @@ func (m *semantic) persist(ctx context.Context, what string, work func(context.C
 		}
 		m.failure.Store(new(err.Error()))
 		m.log.Warn(what+" failed; keyword search still works", "error", err, "retryIn", wait)
-		sleep(ctx, wait)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		period.Sleep(ctx, wait)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/printable"
 )
 
@@ -207,16 +207,11 @@ func (r *reader) boolean(n *yaml.Node) (value bool) {
 
 func (r *reader) period(n *yaml.Node) time.Duration {
 	text := r.text(n)
-	period, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		period = time.Duration(days) * 24 * time.Hour
-	}
-	if text != "" && (err != nil || period < minGrace) {
+	length, err := period.Parse(text)
+	if text != "" && (err != nil || length < minGrace) {
 		r.fail(n, "%q is no period of 15m or more; write one such as 72h or 7d", text)
 	}
-	return period
+	return length
 }
 
 func oneOf[T ~string](r *reader, n *yaml.Node, choices ...T) T {

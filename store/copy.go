@@ -34,7 +34,7 @@ func (s *Source) SaveAs(ctx context.Context, path string, progress Progress) err
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 	if err != nil {
-		return err
+		return fmt.Errorf("write in the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer os.Remove(draft.Name())
 	defer draft.Close()
@@ -60,7 +60,7 @@ func (s *Source) RestoreTo(ctx context.Context, cfg Config, progress Progress) e
 	if cfg.URL == "" {
 		return s.SaveAs(ctx, cfg.path(), progress)
 	}
-	target, err := openPostgres(cfg.URL)
+	target, err := openPostgres(cfg.URL, copySession, 1)
 	if err != nil {
 		return fmt.Errorf("open the database: %w", err)
 	}

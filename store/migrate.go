@@ -51,7 +51,8 @@ func migrate(tx *gorm.DB, format string) error {
 func migrations(postgres bool) []*gormigrate.Migration {
 	dialect := strings.NewReplacer("BIGSERIAL PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "BYTEA", "BLOB")
 	if postgres {
-		dialect = strings.NewReplacer(" WITHOUT ROWID", "")
+		// Text sorts by its bytes, as in SQLite, whatever the database's locale.
+		dialect = strings.NewReplacer(" WITHOUT ROWID", "", " TEXT", ` TEXT COLLATE "C"`)
 	}
 	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // only a malformed pattern fails
 	var steps []*gormigrate.Migration

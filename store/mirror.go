@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"a2aregistry/internal/period"
 )
 
 // awaitInterval is small beside the heartbeat that it waits for.
@@ -65,7 +67,7 @@ func (m *Mirror) Run(ctx context.Context) {
 }
 
 func (m *Mirror) follow(ctx context.Context, reloads []Reload, caughtUp func(began time.Time, version int64)) {
-	for applied := int64(-1); sleep(ctx, beatInterval); {
+	for applied := int64(-1); period.Sleep(ctx, beatInterval); {
 		began := time.Now()
 		if version, err := m.catchUp(ctx, applied, reloads); err == nil {
 			applied = version
@@ -92,7 +94,7 @@ func (m *Mirror) version(ctx context.Context) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, staleAfter)
 	defer cancel()
 	var sum sql.NullInt64
-	err := m.db.reader.WithContext(ctx).Raw("SELECT CAST(SUM(version) AS BIGINT) FROM versions").Scan(&sum).Error
+	err := m.db.control.WithContext(ctx).Raw("SELECT CAST(SUM(version) AS BIGINT) FROM versions").Scan(&sum).Error
 	return sum.Int64, err
 }
 
@@ -119,18 +121,8 @@ func (m *Mirror) AwaitReplicas(ctx context.Context) {
 	for {
 		var behind int64
 		err := m.db.reader.WithContext(ctx).Table("nodes").Where("applied < ? AND id <> ?", version, m.db.Node()).Count(&behind).Error
-		if err == nil && behind == 0 || !sleep(ctx, awaitInterval) {
+		if err == nil && behind == 0 || !period.Sleep(ctx, awaitInterval) {
 			return
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

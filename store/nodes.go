@@ -110,7 +110,7 @@ func (db *DB) pulse(ctx context.Context, peers map[string]peer, versions map[Top
 	ctx, cancel := context.WithTimeout(ctx, staleAfter)
 	defer cancel()
 	began := time.Now()
-	if err := db.beat(db.writer.WithContext(ctx)); err != nil {
+	if err := db.beat(db.control.WithContext(ctx)); err != nil {
 		return err
 	}
 	if err := db.announceVersions(ctx, versions); err != nil {
@@ -125,7 +125,7 @@ func (db *DB) burySilent(ctx context.Context, peers map[string]peer) error {
 		ID    string
 		Beats int64
 	}
-	if err := db.reader.WithContext(ctx).Table("nodes").Find(&rows).Error; err != nil {
+	if err := db.control.WithContext(ctx).Table("nodes").Find(&rows).Error; err != nil {
 		return err
 	}
 	next := make(map[string]peer, len(rows))

@@ -26,7 +26,7 @@ func Attach(ctx context.Context, cfg Config) (*Source, error) {
 	if cfg.URL == "" {
 		return AttachFile(ctx, cfg.path())
 	}
-	orm, err := openPostgres(cfg.URL)
+	orm, err := openPostgres(cfg.URL, copySession, 1)
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}

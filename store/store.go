@@ -15,9 +15,6 @@ import (
 // ErrNotFound reports that no row matched.
 var ErrNotFound = gorm.ErrRecordNotFound
 
-// ErrDuplicate reports that a row with the same key exists.
-var ErrDuplicate = gorm.ErrDuplicatedKey
-
 // Config says where the database is.
 type Config struct {
 	// Dir is the folder of the SQLite database. It is not used when URL is set.
@@ -31,10 +28,12 @@ type Config struct {
 type DB struct {
 	reader *gorm.DB
 	writer *gorm.DB
-	shared bool
-	log    *slog.Logger
-	node   node
-	watch  watchers
+	// control is for the heartbeat, so that a busy replica does not pass for a dead one.
+	control *gorm.DB
+	shared  bool
+	log     *slog.Logger
+	node    node
+	watch   watchers
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -54,7 +53,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		db.log = slog.New(slog.DiscardHandler)
 	}
 	if err := db.start(ctx, cfg); err != nil {
-		return nil, errors.Join(err, closePools(db.reader, db.writer))
+		return nil, errors.Join(err, closePools(db.reader, db.writer, db.control))
 	}
 	return db, nil
 }
@@ -101,5 +100,5 @@ func (db *DB) Write(ctx context.Context, change func(Queries) error) error {
 func (db *DB) Close() error {
 	db.stop()
 	db.background.Wait()
-	return errors.Join(db.leave(), closePools(db.reader, db.writer))
+	return errors.Join(db.leave(), closePools(db.reader, db.writer, db.control))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Topic names a group of tables that replicas keep in memory.
@@ -32,6 +33,24 @@ func (q Queries) Version(topic Topic) (int64, error) {
 // spurious, so the receiver reads the database for what changed.
 func (db *DB) Watch(topic Topic) <-chan struct{} {
 	return db.watch.add(topic)
+}
+
+// Follow calls reload after each signal from [DB.Watch], until ctx ends. After a
+// failure it tells failed, and tries again in a second.
+func Follow(ctx context.Context, changed <-chan struct{}, reload Reload, failed func(error)) {
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+		if err := reload(ctx); err != nil && ctx.Err() == nil {
+			failed(err)
+			retry = time.After(time.Second)
+		}
+	}
 }
 
 type watchers struct {
@@ -76,7 +95,7 @@ func (db *DB) announceVersions(ctx context.Context, seen map[Topic]int64) error 
 		Topic   Topic
 		Version int64
 	}
-	if err := db.reader.WithContext(ctx).Table("versions").Find(&rows).Error; err != nil {
+	if err := db.control.WithContext(ctx).Table("versions").Find(&rows).Error; err != nil {
 		return err
 	}
 	var moved []Topic

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"a2aregistry/internal/period"
 )
 
 const (
@@ -198,23 +200,16 @@ func (ws *watchers) tasks() []string {
 func (l *Ledger) listen(ctx context.Context) {
 	for {
 		err := l.db.ListenForTasks(ctx, l.watchers.expire)
-		select {
-		case <-ctx.Done():
+		if !period.Sleep(ctx, retryInterval) {
 			return
-		case <-time.After(retryInterval):
-			l.log.Debug("listening again for other replicas' tasks", "error", err)
 		}
+		l.log.Debug("listening again for other replicas' tasks", "error", err)
 	}
 }
 
 // sweep wakes the watchers that a missed notice left behind.
 func (l *Ledger) sweep(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sweepInterval):
-		}
+	for period.Sleep(ctx, sweepInterval) {
 		ids := l.watchers.tasks()
 		seqs, err := l.db.Read(ctx).TaskSeqs(ids)
 		if err != nil {

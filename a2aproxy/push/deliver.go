@@ -14,6 +14,7 @@ import (
 
 	"a2aregistry/a2aproxy/ledger"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 	"a2aregistry/wire"
 )
@@ -84,7 +85,7 @@ func (o *Outbox) Start(hook *store.Webhook) {
 		defer o.stop(w.hook.Lease)
 		// Any other error is the database's. The row says where to go on from.
 		for err := w.serve(ctx); err != nil && !errors.Is(err, errGone) && !errors.Is(err, store.ErrNotFound); err = w.serve(ctx) {
-			if !sleepUntil(ctx, time.Now().Add(o.cfg.FirstRetry)) {
+			if !period.Sleep(ctx, o.cfg.FirstRetry) {
 				return
 			}
 		}
@@ -132,7 +133,7 @@ func (w *worker) serve(ctx context.Context) error {
 
 // attempt tries one delivery when it is due, and records how it went.
 func (w *worker) attempt(ctx context.Context, entry *ledger.Entry) error {
-	if !sleepUntil(ctx, w.hook.RetryAt.Time()) {
+	if !period.Sleep(ctx, time.Until(w.hook.RetryAt.Time())) {
 		return ctx.Err()
 	}
 	select {
@@ -253,15 +254,5 @@ func (w *worker) post(request *http.Request) (time.Duration, error) {
 	if response.StatusCode/100 == 2 {
 		return 0, nil
 	}
-	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-	return time.Duration(seconds) * time.Second, fmt.Errorf("it answered with HTTP status %d", response.StatusCode)
-}
-
-func sleepUntil(ctx context.Context, due time.Time) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(time.Until(due)):
-		return true
-	}
+	return period.RetryAfter(response.Header, time.Now()), fmt.Errorf("it answered with HTTP status %d", response.StatusCode)
 }

@@ -156,15 +156,3 @@ func statusOutcome(status int) Outcome {
 	}
 	return Refused
 }
-
-// retryAfter reads the header of that name, which holds seconds or a date.
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
-}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"a2aregistry/a2aproxy/internal/capped"
+	"a2aregistry/internal/period"
 	"a2aregistry/wire"
 )
 
@@ -136,10 +137,10 @@ func (r *httpReplies) next(into wire.Value) error {
 		if refusal.Code == 0 { // nothing shows that it is the agent's, and not a gateway's
 			refusal.Code, outcome = wire.CodeForStatus(refusal.Status), statusOutcome(refusal.Status)
 		}
-		refusal.RetryAfter = max(refusal.RetryAfter, retryAfter(header))
+		refusal.RetryAfter = max(refusal.RetryAfter, period.RetryAfter(header, time.Now()))
 		return r.target.reported(outcome, refusal)
 	case !r.succeeded():
-		return statusFailure(status, retryAfter(header))
+		return statusFailure(status, period.RetryAfter(header, time.Now()))
 	case err != nil:
 		return invalidReply(err.Error())
 	}

@@ -19,6 +19,7 @@ import (
 	"a2aregistry/api/rest"
 	"a2aregistry/internal/client"
 	"a2aregistry/internal/domainlist"
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/problem"
 )
 
@@ -166,10 +167,8 @@ func importRows(ctx context.Context, c *client.Client, rows []*importedRow, opti
 		if !ok || busy.Status != http.StatusTooManyRequests || tries == importRetries {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !period.Sleep(ctx, max(busy.RetryAfter, time.Second)) {
 			return ctx.Err()
-		case <-time.After(max(busy.RetryAfter, time.Second)):
 		}
 	}
 	if len(reply.Results) != len(rows) {

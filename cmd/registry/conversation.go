@@ -18,6 +18,7 @@ import (
 
 	"a2aregistry/api/rest"
 	"a2aregistry/internal/client"
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/problem"
 	"a2aregistry/wire"
 	"a2aregistry/wire/artifact"
@@ -81,10 +82,7 @@ func (c *conversation) watch(ctx context.Context) (heard bool, err error) {
 func (c *conversation) resume(ctx context.Context, err error) error {
 	for deadline := time.Now().Add(reconnectFor); transient(err) && time.Now().Before(deadline); {
 		waiting := c.app.progress("Reconnecting to the registry")
-		select {
-		case <-time.After(reconnectInterval):
-		case <-ctx.Done():
-		}
+		period.Sleep(ctx, reconnectInterval)
 		waiting.stop()
 		var heard bool
 		if heard, err = c.watch(ctx); heard {

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"strconv"
-	"strings"
 	"time"
+
+	"a2aregistry/internal/period"
 )
 
 // parseMoment reads a date, a timestamp, or a span such as 12h or 90d that
 // counts from now: ahead if direction is 1, and back if it is -1.
 func parseMoment(text string, now time.Time, direction int) (time.Time, bool) {
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return now.AddDate(0, 0, direction*int(days)), true
-		}
-	}
-	if span, err := time.ParseDuration(text); err == nil {
+	if span, err := period.Parse(text); err == nil {
 		return now.Add(time.Duration(direction) * span), true
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339} {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"a2aregistry/index"
+	"a2aregistry/internal/period"
 )
 
 const (
@@ -106,10 +107,8 @@ func build(ctx context.Context, ix *index.Index, set *Set, options Options) erro
 			return nil
 		}
 		options.Progress("Embedded %d of %d skills", status.Skills-status.Pending, status.Skills)
-		select {
-		case <-ctx.Done():
+		if !period.Sleep(ctx, pollInterval) {
 			return ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -11,13 +11,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"a2aregistry/internal/apijson"
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/problem"
 )
 
@@ -127,9 +127,7 @@ func (c *Client) Open(ctx context.Context, method, path string, body any, header
 		if refusal.Status != http.StatusTooManyRequests || waits == maxRateWaits || refusal.RetryAfter == 0 || refusal.RetryAfter > maxRateWait {
 			return nil, refusal
 		}
-		select {
-		case <-time.After(refusal.RetryAfter):
-		case <-ctx.Done():
+		if !period.Sleep(ctx, refusal.RetryAfter) {
 			return nil, ctx.Err()
 		}
 	}
@@ -176,8 +174,6 @@ func (c *Client) refusal(response *http.Response) *problem.Problem {
 		refusal = *problem.New(response.StatusCode, "%s answered %s, and not as a registry does; check the address and any proxy in between", c.Server, response.Status)
 	}
 	refusal.Status = response.StatusCode
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-		refusal.RetryAfter = time.Duration(seconds) * time.Second
-	}
+	refusal.RetryAfter = period.RetryAfter(response.Header, time.Now())
 	return &refusal
 }
