@@ -18,14 +18,23 @@ const (
 	minSecretLength = 16
 )
 
-// EnsureAdmin sees to it that an admin can sign in. A chosen secret becomes the
-// first admin token and replaces the one before it. Without one, and with no
-// valid admin token, a token is made and saved in the data folder dir.
-func (t *Tokens) EnsureAdmin(ctx context.Context, chosen, dir string) error {
+// CheckAdminToken refuses a chosen first admin token that is weak or cannot be sent.
+func CheckAdminToken(chosen string) error {
 	chosen = strings.TrimSpace(chosen)
 	if chosen != "" && (len(chosen) < minSecretLength || strings.ContainsFunc(chosen, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		return fmt.Errorf("REGISTRY_ADMIN_TOKEN needs at least %d ASCII characters and no spaces; make one with 'openssl rand -hex 24'", minSecretLength)
 	}
+	return nil
+}
+
+// EnsureAdmin sees to it that an admin can sign in. A chosen secret becomes the
+// first admin token and replaces the one before it. Without one, and with no
+// valid admin token, a token is made and saved in the data folder dir.
+func (t *Tokens) EnsureAdmin(ctx context.Context, chosen, dir string) error {
+	if err := CheckAdminToken(chosen); err != nil {
+		return err
+	}
+	chosen = strings.TrimSpace(chosen)
 	err := t.change(ctx, func(e edit) error {
 		rows, err := e.TokensSince(0)
 		if err != nil {

@@ -81,7 +81,7 @@ func collectAgents(out chan<- prometheus.Metric, all map[string]a2aproxy.Health)
 		agent := prometheus.Labels{"agent": id}
 		out <- sample("agent_messages_total", "Messages forwarded to one of the busiest agents.", prometheus.CounterValue, float64(health.Messages), agent)
 		out <- sample("agent_failures_total", "Those that got an error or no reply.", prometheus.CounterValue, float64(health.Failures), agent)
-		out <- sample("agent_down", "1 while it does not answer. An answer of 401 counts.", prometheus.GaugeValue, isDown, agent)
+		out <- sample("agent_down", "1 while it does not answer. A 401 is an answer.", prometheus.GaugeValue, isDown, agent)
 		out <- sample("agent_first_reply_p95_seconds", "Its time to a first reply, over its last 100 messages.", prometheus.GaugeValue, health.P95Millis/1000, agent)
 	}
 	out <- sample("messages_total", "Messages forwarded to any agent.", prometheus.CounterValue, messages, nil)

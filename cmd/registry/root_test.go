@@ -42,6 +42,9 @@ func TestMistakesInTheCommandLineExitWithUsageAndPointToHelp(t *testing.T) {
 		"token create a b":                `unexpected argument "b"`,
 		"token create a --expires soon":   "--expires takes",
 		"whoami --token “a2ar_x”":         "copy it again",
+		"doctor --task-retention 0":       "cannot be 0",
+		"doctor --task-retention 30":      "such as 45s, 12h or 90d",
+		"doctor --drain-delay -1s":        "cannot be negative",
 		"version --verbose":               "unknown flag",
 		"whoami --server ftp://localhost": "no server address",
 	} {

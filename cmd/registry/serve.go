@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,6 +15,7 @@ import (
 	"a2aregistry/api"
 	"a2aregistry/catalog"
 	"a2aregistry/internal/embed"
+	"a2aregistry/internal/period"
 	"a2aregistry/internal/server"
 )
 
@@ -88,13 +90,19 @@ func (a *app) completeServeOptions(flags *pflag.FlagSet, o *serveOptions) error 
 	default:
 		return usagef("--log-format takes text or json; not %q", o.logFormat)
 	}
-	var negative error
+	var wrong error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Value.Type() != "string" && strings.HasPrefix(flag.Value.String(), "-") {
-			negative = usagef("--%s cannot be negative", flag.Name)
+		value := flag.Value.String()
+		switch {
+		case flag.Value.Type() == "string":
+		case strings.HasPrefix(value, "-"):
+			wrong = usagef("--%s cannot be negative", flag.Name)
+		// The parts would take it for the default, and delete what was meant to be kept for ever.
+		case value == "0" && flag.DefValue != "0" && flag.Name != "rate-limit":
+			wrong = usagef("--%s cannot be 0, and cannot be turned off; give it a large value", flag.Name)
 		}
 	})
-	return negative
+	return wrong
 }
 
 func (o *serveOptions) define(flags *pflag.FlagSet) {
@@ -128,11 +136,11 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.IntVar(&o.Limits.Requests, "max-requests", api.DefaultRequests, "open requests and streams of all callers")
 	flags.Int64Var(&o.Limits.BytesInFlight, "max-bytes-in-flight", api.DefaultBytesInFlight, "bytes in the bodies of all open requests")
 	flags.IntVar(&o.AgentConcurrency, "agent-concurrency", a2aproxy.DefaultAgentConcurrency, "messages under way to one agent")
-	flags.DurationVar(&o.TaskRetention, "task-retention", a2aproxy.DefaultRetention, "how long finished tasks are kept")
-	flags.DurationVar(&o.RefusalRetention, "refusal-retention", catalog.DefaultRefusalRetention, "how long the audit log keeps refused calls")
-	flags.DurationVar(&o.AuditRetention, "audit-retention", 0, "how long it keeps anything (default: for ever)")
-	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", a2aproxy.DefaultUnreachableAfter, "how long an agent may be unreachable before its open tasks fail")
-	flags.DurationVar(&o.DrainDelay, "drain-delay", 0, "how long to go on serving, while not ready, after being told to stop")
+	definePeriod(flags, &o.TaskRetention, "task-retention", a2aproxy.DefaultRetention, "how long finished tasks are kept")
+	definePeriod(flags, &o.RefusalRetention, "refusal-retention", catalog.DefaultRefusalRetention, "how long the audit log keeps refused calls")
+	definePeriod(flags, &o.AuditRetention, "audit-retention", 0, "how long it keeps anything (default: for ever)")
+	definePeriod(flags, &o.UnreachableAfter, "unreachable-after", a2aproxy.DefaultUnreachableAfter, "how long an agent may be unreachable before its open tasks fail")
+	definePeriod(flags, &o.DrainDelay, "drain-delay", 0, "how long to go on serving, while not ready, after being told to stop")
 
 	flags.StringVar(&o.TraceURL, "trace-url", "", "send OpenTelemetry traces to this OTLP/HTTP `URL`")
 	flags.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
@@ -141,6 +149,36 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 
 func defineDatabaseFlag(flags *pflag.FlagSet, config *server.Config) {
 	flags.StringVar(&config.Database, "database", "", "a postgres:// `URL` (default: SQLite in the data folder)")
+}
+
+func definePeriod(flags *pflag.FlagSet, value *time.Duration, name string, preset time.Duration, usage string) {
+	*value = preset
+	flags.Var((*periodFlag)(value), name, usage)
+}
+
+// periodFlag is a duration that may be given in days.
+type periodFlag time.Duration
+
+func (p *periodFlag) Type() string { return "PERIOD" }
+
+func (p *periodFlag) String() string {
+	switch d := time.Duration(*p); {
+	case d == 0:
+		return "0"
+	case d%period.Day == 0:
+		return fmt.Sprintf("%dd", d/period.Day)
+	default:
+		return d.String()
+	}
+}
+
+func (p *periodFlag) Set(text string) error {
+	d, err := period.Parse(text)
+	if err != nil {
+		return fmt.Errorf("%q is not a period such as 45s, 12h or 90d", text)
+	}
+	*p = periodFlag(d)
+	return nil
 }
 
 // networks is a repeatable flag of address ranges.

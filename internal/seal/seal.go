@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 // MinSecretLength is the least a secret may have. It is used as a key without
@@ -42,8 +44,9 @@ func New(current string, earlier ...string) (*Box, error) {
 }
 
 func newCipher(secret string) (cipher.AEAD, error) {
-	if len(secret) < MinSecretLength {
-		return nil, fmt.Errorf("the sealing secret needs at least %d characters; make one with `openssl rand -hex 32`", MinSecretLength)
+	// Spaces separate earlier secrets, so one that held any could never be rotated.
+	if len(secret) < MinSecretLength || strings.ContainsFunc(secret, unicode.IsSpace) {
+		return nil, fmt.Errorf("the sealing secret needs at least %d characters and no spaces; make one with `openssl rand -hex 32`", MinSecretLength)
 	}
 	key, err := hkdf.Key(sha256.New, []byte(secret), nil, "a2aregistry seal v1", 32)
 	if err != nil {

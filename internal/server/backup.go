@@ -21,24 +21,30 @@ func secretBeside(backup string) (file datadir.File, dir string) {
 // Backup writes one moment of a registry, running or not, to a new file. If the
 // registry made its own secret, a copy goes beside it and its path is returned.
 func Backup(ctx context.Context, config Config, path string, progress store.Progress) (secretPath string, err error) {
+	if err := config.checkDatabase(); err != nil {
+		return "", err
+	}
 	source, err := store.Attach(ctx, config.database())
 	if err != nil {
 		return "", err
 	}
 	defer source.Close()
-	if err := source.SaveAs(ctx, path, progress); err != nil {
+	secret, err := secretFile.Read(config.Data)
+	if err != nil {
 		return "", err
 	}
-	secret, err := secretFile.Read(config.Data)
-	if err != nil || secret == "" || checkSecret(ctx, source, secret) != nil {
-		return "", err
+	if secret == "" || checkSecret(ctx, source, secret) != nil {
+		return "", source.SaveAs(ctx, path, progress)
 	}
 	file, dir := secretBeside(path)
-	return file.Path(dir), file.Write(dir, secret)
+	return file.Path(dir), withSecret(file, dir, secret, func() error { return source.SaveAs(ctx, path, progress) })
 }
 
 // Restore fills an empty data folder or PostgreSQL database from a backup.
 func Restore(ctx context.Context, config Config, path string, progress store.Progress) error {
+	if err := config.checkDatabase(); err != nil {
+		return err
+	}
 	source, err := store.AttachFile(ctx, path)
 	if err != nil {
 		return err
@@ -68,10 +74,27 @@ func Restore(ctx context.Context, config Config, path string, progress store.Pro
 		return err
 	}
 	defer lock.Close()
-	if err := source.RestoreTo(ctx, config.database(), progress); err != nil || config.Secret != "" {
+	restore := func() error { return source.RestoreTo(ctx, config.database(), progress) }
+	if config.Secret != "" {
+		return restore()
+	}
+	return withSecret(secretFile, config.Data, secret, restore)
+}
+
+// withSecret makes a copy and saves its secret. Another secret in that place may
+// be the only key to some other copy, so it is left alone.
+func withSecret(file datadir.File, dir, secret string, makeCopy func() error) error {
+	saved, err := file.Read(dir)
+	if err != nil {
 		return err
 	}
-	return secretFile.Write(config.Data, secret)
+	if saved != "" && saved != secret {
+		return fmt.Errorf("%s holds another secret, and %w", file.Path(dir), store.ErrOccupied)
+	}
+	if err := makeCopy(); err != nil {
+		return err
+	}
+	return file.Write(dir, secret)
 }
 
 // checkSecret tries the secrets on the signing key, which every registry has.

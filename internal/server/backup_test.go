@@ -133,6 +133,20 @@ func TestABackupBringsTheSecretThatItNeeds(t *testing.T) {
 	}
 }
 
+func TestNeitherBackupNorRestoreOverwritesAnotherSecret(t *testing.T) {
+	r, dir := testkit.Start(t, withOwnSecret), t.TempDir()
+	other := strings.Repeat("x", 32)
+	testkit.Must(t, errors.Join(os.WriteFile(filepath.Join(dir, "a.db.secret"), []byte(other), 0o600), os.WriteFile(filepath.Join(dir, "secret"), []byte(other), 0o600)))
+	if _, err := server.Backup(t.Context(), r.Config, filepath.Join(dir, "a.db"), quietly); !errors.Is(err, store.ErrOccupied) {
+		t.Errorf("backing up: %v", err)
+	}
+	_, err := server.Backup(t.Context(), r.Config, filepath.Join(dir, "b.db"), quietly)
+	testkit.Must(t, err)
+	if err := server.Restore(t.Context(), server.Config{Data: dir}, filepath.Join(dir, "b.db"), quietly); !errors.Is(err, store.ErrOccupied) {
+		t.Errorf("restoring: %v", err)
+	}
+}
+
 func TestRotatingTheSecretKeepsEverySealedValue(t *testing.T) {
 	heard := make(chan string, 100)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { heard <- fmt.Sprint(r.Header) }))

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"a2aregistry/auth"
 	"a2aregistry/internal/embed"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/seal"
 	"a2aregistry/store"
 )
 
@@ -72,9 +75,20 @@ type Config struct {
 
 // check refuses settings that cannot work, before anything is written.
 func (c *Config) check() error {
+	if err := c.checkDatabase(); err != nil {
+		return err
+	}
+	if c.Secret != "" {
+		if _, err := seal.New(c.Secret, c.EarlierSecrets...); err != nil {
+			return err
+		}
+	}
+	// Left there, it is what a backup or a start without --database would take for the registry.
+	local := filepath.Join(c.Data, store.FileName)
+	_, noLocal := os.Stat(local)
 	switch {
-	case c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://"):
-		return errors.New("--database takes a postgres:// URL; without it, SQLite is kept in the data folder")
+	case c.Database != "" && noLocal == nil:
+		return fmt.Errorf("--database is set, but %s holds a registry too; move that with `registry backup` and `registry restore` and then delete it, or choose another --data folder", local)
 	case c.Database != "" && c.Secret == "":
 		return errors.New("replicas must share a REGISTRY_SECRET; make one with `openssl rand -hex 32`")
 	case c.TraceURL != "" && !strings.HasPrefix(c.TraceURL, "http://") && !strings.HasPrefix(c.TraceURL, "https://"):
@@ -84,7 +98,25 @@ func (c *Config) check() error {
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	}
-	return embed.CheckSpec(c.Embedding)
+	return errors.Join(auth.CheckAdminToken(c.AdminToken), embed.CheckSpec(c.Embedding))
+}
+
+func (c *Config) checkDatabase() error {
+	if c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://") {
+		return errors.New("--database takes a postgres:// URL; without it, SQLite is kept in the data folder")
+	}
+	return nil
+}
+
+// openWebhookGuard returns the guard for webhooks, once it has passed the review webhook.
+func (c *Config) openWebhookGuard(roots *x509.CertPool) (*outbound.Guard, error) {
+	guard := outbound.New(outbound.Config{AllowNetworks: c.AllowWebhookNetworks, RootCAs: roots})
+	if c.ReviewWebhook != "" {
+		if err := guard.CheckURL(outbound.Private, c.ReviewWebhook); err != nil {
+			return nil, fmt.Errorf("--review-webhook: %w (see --allow-webhook-network)", err)
+		}
+	}
+	return guard, nil
 }
 
 func (c *Config) database() store.Config {

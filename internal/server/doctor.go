@@ -79,8 +79,9 @@ func (d *doctor) settings(context.Context) (string, error) {
 	}
 	public, err := d.publicURL(address)
 	_, oidcErr := d.openOIDC()
-	_, rootsErr := d.roots()
-	return "callers reach it at " + public, errors.Join(err, d.check(), oidcErr, rootsErr)
+	roots, rootsErr := d.roots()
+	_, webhookErr := d.openWebhookGuard(roots)
+	return "callers reach it at " + public, errors.Join(err, d.check(), oidcErr, rootsErr, webhookErr)
 }
 
 func (d *doctor) policy(context.Context) (string, error) {

@@ -39,6 +39,9 @@ func TestTheDoctorNamesEachFault(t *testing.T) {
 	write := func(path, content string) { testkit.Must(t, os.WriteFile(path, []byte(content), 0o600)) }
 	for want, harm := range map[string]func(*server.Config){
 		"FAIL settings: --public-url":         func(c *server.Config) { c.PublicURL = "nonsense" },
+		"FAIL settings: the sealing secret":   func(c *server.Config) { c.Secret = "short" },
+		"FAIL settings: REGISTRY_ADMIN_TOKEN": func(c *server.Config) { c.AdminToken = "short" },
+		"FAIL settings: --review-webhook":     func(c *server.Config) { c.ReviewWebhook = "nonsense" },
 		"FAIL certificate: check --tls-cert":  func(c *server.Config) { c.TLSCert, c.TLSKey = "no.pem", "no.key" },
 		"FAIL keys: stored secrets were":      func(c *server.Config) { c.Secret = strings.Repeat("x", 32) },
 		"FAIL keys: the sealing secret is":    func(c *server.Config) { testkit.Must(t, os.Remove(filepath.Join(c.Data, "secret"))) },

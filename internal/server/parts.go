@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"a2aregistry/a2aproxy"
@@ -44,18 +43,15 @@ func (s *Server) openNetwork(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.webhooks, err = s.config.openWebhookGuard(roots); err != nil {
+		return err
+	}
 	s.guard = outbound.New(outbound.Config{AllowNetworks: s.config.AllowNetworks, RootCAs: roots})
-	s.webhooks = outbound.New(outbound.Config{AllowNetworks: s.config.AllowWebhookNetworks, RootCAs: roots})
 	s.onClose(func() error {
 		s.guard.Close()
 		s.webhooks.Close()
 		return nil
 	})
-	if s.config.ReviewWebhook != "" {
-		if err := s.webhooks.CheckURL(outbound.Private, s.config.ReviewWebhook); err != nil {
-			return fmt.Errorf("--review-webhook: %w (see --allow-webhook-network)", err)
-		}
-	}
 	return nil
 }
 

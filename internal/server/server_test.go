@@ -42,6 +42,7 @@ func TestBadSettingsStopTheStartAndSayWhy(t *testing.T) {
 		"--database takes":           func(c *server.Config) { c.Database = "registry.db" },
 		"share a REGISTRY_SECRET":    func(c *server.Config) { c.Database, c.Secret = "postgres://127.0.0.1:1/x", "" },
 		"at least 32 characters":     func(c *server.Config) { c.Secret = "short" },
+		"no spaces":                  func(c *server.Config) { c.Secret = strings.Repeat("a phrase ", 5) },
 		"--tls-cert and --tls-key":   func(c *server.Config) { c.TLSKey = "key.pem" },
 		"--allow-webhook-network":    func(c *server.Config) { c.ReviewWebhook, c.AllowWebhookNetworks = "https://127.0.0.1/", nil },
 		"no-such-policy.yaml":        func(c *server.Config) { c.PolicyFile = "no-such-policy.yaml" },
@@ -52,6 +53,15 @@ func TestBadSettingsStopTheStartAndSayWhy(t *testing.T) {
 		if got := openError(t, config); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAFolderWithAnSQLiteRegistryIsNotUsedForPostgreSQL(t *testing.T) {
+	r := testkit.Start(t, func(c *server.Config) { c.Database = "" })
+	r.Stop()
+	r.Config.Database = "postgres://127.0.0.1:1/x"
+	if got := openError(t, r.Config); !strings.Contains(got, "holds a registry too") {
+		t.Errorf("got %q", got)
 	}
 }
 
