@@ -262,8 +262,9 @@ func (a *fakeAgent) set(id string, state wire.State) {
 	a.emit(id, wire.Event{Status: &wire.StatusUpdate{Status: status}})
 }
 
-func (a *fakeAgent) chunk(id, text string) {
-	a.emit(id, wire.Event{Artifact: &wire.ArtifactUpdate{Append: true, Artifact: wire.Artifact{ID: "report", Parts: []wire.Part{wire.TextPart(text)}}}})
+// chunk appends to the artifact of the first task.
+func (a *fakeAgent) chunk(text string) {
+	a.emit("1", wire.Event{Artifact: &wire.ArtifactUpdate{Append: true, Artifact: wire.Artifact{ID: "report", Parts: []wire.Part{wire.TextPart(text)}}}})
 }
 
 func (a *fakeAgent) forget(id string) {

@@ -27,9 +27,9 @@ func TestAStreamShowsEachChunkAndGetTaskShowsThemAssembled(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
 		task := r.working(a)
 		wait := listen(r.subscribe(task.ID, ""))
-		a.chunk("1", "a")
+		a.chunk("a")
 		r.awaitArtifacts(task.ID, "a")
-		a.chunk("1", "b")
+		a.chunk("b")
 		a.set("1", wire.StateCompleted)
 		events, err := wait()
 		check(t, err)
@@ -47,7 +47,7 @@ func TestAStreamResumesAfterAnyEventWithoutGapOrRepeat(t *testing.T) {
 	request := say("slow")
 	wait := listen(r.SendStreamingMessage(r.alice, a.call(), request))
 	for i := range 20 {
-		a.chunk("1", strconv.Itoa(i))
+		a.chunk(strconv.Itoa(i))
 	}
 	a.set("1", wire.StateCompleted)
 	events := must(wait())
@@ -111,7 +111,7 @@ func TestSubscribersShareOneConnectionAndASlowOneHoldsUpNobody(t *testing.T) {
 	<-stalled
 	quick := listen(r.subscribe(task.ID, ""))
 	for i := range 300 { // more than waits in memory for one reader
-		a.chunk("1", strconv.Itoa(i)+strings.Repeat(".", 8<<10))
+		a.chunk(strconv.Itoa(i) + strings.Repeat(".", 8<<10))
 	}
 	a.set("1", wire.StateCompleted)
 	want := must(quick())
@@ -124,7 +124,7 @@ func TestSubscribersShareOneConnectionAndASlowOneHoldsUpNobody(t *testing.T) {
 func TestATaskIsFollowedWithNoCallerAcrossARestart(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *rig, a *fakeAgent) {
 		task := r.working(a)
-		a.chunk("1", "a")
+		a.chunk("a")
 		r.awaitArtifacts(task.ID, "a")
 		var seen string
 		for events, err := range r.subscribe(task.ID, "") {
@@ -133,10 +133,10 @@ func TestATaskIsFollowedWithNoCallerAcrossARestart(t *testing.T) {
 			break
 		}
 		r.crash()
-		a.chunk("1", "b")
+		a.chunk("b")
 		r = r.replica()
 		r.awaitArtifacts(task.ID, "a,b")
-		a.chunk("1", "c")
+		a.chunk("c")
 		a.set("1", wire.StateCompleted)
 		equal(t, "resumed", story(must(drain(r.subscribe(task.ID, seen)))), "+b +c completed")
 		equal(t, "messages", len(a.messages()), 1)
@@ -152,7 +152,7 @@ func TestAStreamCutShortIsNotTakenForSuccess(t *testing.T) {
 			task, _ := a.snapshot(a.accept(x.send.Message))
 			x.result(&wire.Event{Task: task})
 		case "SubscribeToTask": // with no task first, as in 0.3, and after an event was missed
-			a.chunk("1", "missed")
+			a.chunk("missed")
 			_, seen := a.snapshot("1")
 			a.set("1", wire.StateCompleted)
 			a.relay(x, "1", seen, x.result)
@@ -385,7 +385,7 @@ func TestABlockOrAPolicyEndsStreamsAndStopsMessagesButNotReadingOrCancelling(t *
 			wantError(t, err, wire.Forbidden, "no longer open to you")
 			equal(t, "messages", len(a.messages()), 1)
 
-			a.chunk("1", "a")
+			a.chunk("a")
 			r.awaitArtifacts(task.ID, "a")
 			equal(t, "state", must(r.Cancel(r.alice, task.ID)).Task.Status.State, wire.StateCanceled)
 			eventually(t, "the refusal is audited", func() bool {
@@ -423,10 +423,10 @@ func TestReplicasActAsOne(t *testing.T) {
 	equal(t, "a retry at the other", two.task(two.alice, a, first, wire.StateInputRequired).ID, task.ID)
 	wait := listen(one.Stream(one.alice, task.ID, "", true))
 	two.task(two.alice, a, say("slow", to(task), atOnce), wire.StateWorking)
-	a.chunk("1", "a")
+	a.chunk("a")
 	one.awaitArtifacts(task.ID, "a")
 	two.stop()
-	a.chunk("1", "b")
+	a.chunk("b")
 	a.set("1", wire.StateCompleted)
 	equal(t, "stream", strings.Replace(story(must(wait())), "working working", "working", 1), "task:input-required working +a +b completed")
 	equal(t, "messages", len(a.messages()), 2)

@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
-
 	"a2aregistry/internal/client"
 	"a2aregistry/internal/server"
 	"a2aregistry/internal/testkit"
@@ -109,12 +107,3 @@ func (c *child) tell(order string) {
 }
 
 func (c *child) admin() *client.Client { return client.New(c.URL, testkit.AdminToken) }
-
-// register publishes a signed card for an endpoint, and returns the agent's id.
-func (c *child) register(endpoint string, streaming bool) string {
-	publisher := testkit.NewPublisher(c.t, "Echo", "Repeat a message")
-	publisher.Card.SupportedInterfaces = []*a2a.AgentInterface{a2a.NewAgentInterface(endpoint, a2a.TransportProtocolJSONRPC)}
-	publisher.Card.Capabilities.Streaming = streaming
-	publisher.Publish(c.t)
-	return (&testkit.Registry{Admin: c.admin()}).Add(c.t, publisher.URL).ID
-}

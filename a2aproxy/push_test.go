@@ -80,7 +80,7 @@ func TestWebhooksGetEveryEventInOrderThroughFailuresAndACrash(t *testing.T) {
 	a := r.add("echo", "Repeat", nil)
 	hook.answer(http.StatusInternalServerError)
 	task := r.working(a, hook.attach)
-	a.chunk("1", "a")
+	a.chunk("a")
 	r.awaitArtifacts(task.ID, "a")
 	contains(t, r.awaitDelivery(task.ID, "retrying").LastError, "status 500")
 	stored := must(r.cfg.DB.Read(r.root).Webhooks(task.ID))[0]

@@ -112,7 +112,8 @@ func (s *subject) visit(line string) *contender {
 
 func (s *subject) call(door, line string) error {
 	first, rest, _ := strings.Cut(line, " ")
-	method, path, body, want := http.MethodPost, "", "", ""
+	method := http.MethodPost
+	var path, body, want string
 	switch door {
 	case "cli":
 		return s.runCommand(s.token, line)

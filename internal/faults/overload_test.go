@@ -43,7 +43,8 @@ func (c *capped) refusal(token, agent, text string) string {
 	body := fmt.Sprintf(`{"agent":%q,"text":%q}`, agent, text)
 	request := must(http.NewRequestWithContext(c.t.Context(), http.MethodPost, c.URL+"/v1/delegate", strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+token)
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	testkit.Must(c.t, err)
 	defer response.Body.Close()
 	return fmt.Sprintf("%d after %s: %s", response.StatusCode, response.Header.Get("Retry-After"), must(io.ReadAll(response.Body)))
 }
@@ -83,7 +84,8 @@ func TestABusyCallerIsRefusedBeforeOthersAre(t *testing.T) {
 
 	// The last place goes to a stream, since counting the others takes a request.
 	c.hold(client.New(c.URL, second), slow, "hello", 48, 100)
-	stream := must(c.Admin.Open(t.Context(), http.MethodPost, "/v1/delegate", rest.DelegateRequest{Agent: c.agent, Text: "slow", Stream: true}, nil))
+	stream, err := c.Admin.Open(t.Context(), http.MethodPost, "/v1/delegate", rest.DelegateRequest{Agent: c.agent, Text: "slow", Stream: true}, nil)
+	testkit.Must(t, err)
 	defer stream.Body.Close()
 	wantWords(t, c.refusal(third, c.agent, "hello"), "503 after 1", "limit of 101")
 	testkit.Must(t, c.get("/readyz"))

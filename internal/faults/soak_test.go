@@ -117,7 +117,10 @@ func chores(t *testing.T, registry *testkit.Registry, caller *client.Client, pub
 	if caller.Post(ctx, "/v1/delegate", rest.DelegateRequest{Agent: fmt.Sprint("missing-", round), Text: "hello"}, nil) == nil {
 		t.Error("a message to no agent was taken")
 	}
-	for range caller.Events(ctx, http.MethodPost, "/v1/delegate", rest.DelegateRequest{Agent: agent.ID, Text: "count", Stream: true}, "") {
+	for _, err := range caller.Events(ctx, http.MethodPost, "/v1/delegate", rest.DelegateRequest{Agent: agent.ID, Text: "count", Stream: true}, "") {
+		if statusOf(err) != http.StatusServiceUnavailable {
+			testkit.Must(t, err)
+		}
 		break // as a caller does who hangs up
 	}
 }

@@ -20,7 +20,7 @@ func documentedLayers(t *testing.T) map[string]int {
 		t.Fatal(err)
 	}
 	layers := map[string]int{}
-	for row, cells := range regexp.MustCompile("(?m)^\\| (\\d+) \\| ([^|]+) \\|").FindAllStringSubmatch(string(page), -1) {
+	for row, cells := range regexp.MustCompile(`(?m)^\| (\d+) \| ([^|]+) \|`).FindAllStringSubmatch(string(page), -1) {
 		for _, name := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(cells[2], -1) {
 			layers[name[1]] = row
 		}
