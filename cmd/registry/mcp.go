@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,6 +27,10 @@ func (a *app) mcpCommand() *cobra.Command {
 		Example: "  claude mcp add registry --env REGISTRY_TOKEN=TOKEN -- registry mcp --server https://registry.example.com",
 		Args:    needs(),
 		RunE: func(command *cobra.Command, _ []string) error {
+			// Other commands would use the admin's, with which a model could read anyone's tasks.
+			if strings.TrimSpace(a.token) == "" {
+				return usagef("an assistant needs a token of its own; make one with `registry token create assistant`, and set REGISTRY_TOKEN")
+			}
 			transport := &sdk.IOTransport{Reader: io.NopCloser(a.stdin), Writer: unclosed{a.stdout}}
 			err := mcp.NewServer(version(), a.relayTool).Run(command.Context(), transport)
 			if errors.Is(err, context.Canceled) {

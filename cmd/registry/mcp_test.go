@@ -73,3 +73,7 @@ func TestMCPTellsTheModelWhyTheRegistryRefusedItsToken(t *testing.T) {
 		t.Errorf("got %s", text)
 	}
 }
+
+func TestMCPDoesNotFallBackOnTheAdminToken(t *testing.T) {
+	runCLI(t, map[string]string{"REGISTRY_ADMIN_TOKEN": testkit.AdminToken}, "", "mcp").want(t, exitUsage, "a token of its own")
+}
