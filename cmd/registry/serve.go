@@ -52,6 +52,8 @@ Secrets are variables only, so that they stay out of process listings:
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
+			// Libraries, such as the trace exporter, write to the standard logger.
+			slog.SetDefault(options.Log)
 			if a.getenv("GOGC") == "" {
 				paceCollector(command.Context())
 			}
