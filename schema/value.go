@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"a2aregistry/internal/printable"
 )
 
 const (
@@ -101,8 +103,5 @@ func typeOf(v any) string {
 // clip shortens a stranger's text for use in a message.
 func clip(text string) string {
 	const limit = 200
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return printable.Clip(text, limit)
 }

@@ -33,7 +33,7 @@ func (a *app) searchCommand() *cobra.Command {
 		Example: `  registry search reconcile supplier invoices
   registry search --tag finance --input-field customer_id:string
   registry search --payload order.json
-  registry search --after research-agent/summarise write a report`,
+  registry search --after acme.com/summarise write a report`,
 		Args: cobra.ArbitraryArgs,
 		RunE: a.remote(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			request.Text = strings.Join(args, " ")
