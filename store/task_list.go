@@ -100,7 +100,7 @@ func (q Queries) filterTasks(f TaskFilter) []*gorm.DB {
 }
 
 // realTask leaves out the messages that opened no task, in the indexes' words.
-const realTask = "state NOT IN ('sending', 'replied', 'refused')"
+const realTask = "state <> 'sending' AND state <> 'replied' AND state <> 'refused'"
 
 // changedSince selects the tasks that changed since a time and come before an id.
 // It steps from caller to caller, since the index by time begins with the caller.

@@ -18,6 +18,9 @@ const (
 	maxBatch = 1024
 	// Past this many writes, the cost of the commit itself no longer matters.
 	enough = 64
+	// After a commit that this many writes shared, more are surely coming, and the
+	// next waits for them. That costs less than the queue that they are in already.
+	crowd, linger = 8, time.Millisecond
 	// retryInterval is how soon a full disk or a lost database is tried again.
 	retryInterval = 250 * time.Millisecond
 	// reportInterval keeps an outage from filling the log, and so the disk.
@@ -120,6 +123,9 @@ func (w *writer) run() {
 		case <-w.wake:
 		case <-retry:
 			due, stuck, retry = stuck, nil, nil
+		}
+		if len(batch) >= crowd {
+			time.Sleep(linger)
 		}
 		w.gather()
 		clear(batch)

@@ -23,9 +23,10 @@ CREATE TABLE tasks (
     updated_at       BIGINT NOT NULL DEFAULT 0,
     opening          BYTEA
 );
+-- No condition is a list: SQLite would build a table of it at every write.
 CREATE INDEX tasks_agent ON tasks (agent_id, id);
-CREATE INDEX tasks_caller ON tasks (caller, updated_at, id) WHERE state NOT IN ('sending', 'replied', 'refused');
-CREATE INDEX tasks_caller_agent ON tasks (caller, agent_id, updated_at, id) WHERE state NOT IN ('sending', 'replied', 'refused');
+CREATE INDEX tasks_caller ON tasks (caller, updated_at, id) WHERE state <> 'sending' AND state <> 'replied' AND state <> 'refused';
+CREATE INDEX tasks_caller_agent ON tasks (caller, agent_id, updated_at, id) WHERE state <> 'sending' AND state <> 'replied' AND state <> 'refused';
 CREATE INDEX tasks_caller_state ON tasks (caller, state, updated_at, id) WHERE state <> 'completed' AND state <> 'sending';
 CREATE INDEX tasks_state ON tasks (state, id) WHERE state <> 'completed';
 CREATE INDEX tasks_context ON tasks (caller, context_id, id) WHERE context_id <> '';
