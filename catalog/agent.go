@@ -39,7 +39,7 @@ type Agent struct {
 	Reach     outbound.Reach
 	Settings  Settings
 	// CreatedAt is when the agent was first seen, and ChangedAt when its history
-	// was last added to.
+	// was last added to. That tells of held changes, so it is for admins.
 	CreatedAt, ChangedAt time.Time
 
 	record   policy.Record
@@ -83,6 +83,10 @@ func (a *Agent) AdminBlocked() bool { return a.record.Block != nil }
 
 // Confirmed returns roughly when an authentic card last listed the live endpoints.
 func (a *Agent) Confirmed() time.Time { return a.record.Confirmed }
+
+// UpdatedAt returns when the live revision, or what its signature proves, last
+// changed. Unlike ChangedAt, it tells a caller of nothing hidden.
+func (a *Agent) UpdatedAt() time.Time { return cmp.Or(a.record.Updated, a.CreatedAt) }
 
 func (a *Agent) source() policy.Source {
 	return policy.Source{AgentID: a.ID, Domain: a.Domain, CardURL: a.CardURL}

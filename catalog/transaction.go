@@ -62,6 +62,8 @@ type draft struct {
 	// current names the copy whose model is in the row, which wasLive or not.
 	current string
 	wasLive bool
+	// shown is what every caller knew of the revision in the row.
+	shown   string
 	copies  []store.CardCopy
 	entries []store.AuditEntry
 }
@@ -108,6 +110,7 @@ func (tx *transaction) load(ids []string) error {
 		}
 		if d.exists() {
 			d.current, d.wasLive = d.record.Current.Copy, d.record.Admitted
+			d.shown = shown(&d.record)
 		}
 	}
 	return nil
@@ -188,6 +191,9 @@ func (tx *transaction) store() error {
 
 // finish completes a draft's row, and reports whether it must be written.
 func (tx *transaction) finish(d *draft) (changed bool, err error) {
+	if d.exists() && shown(&d.record) != d.shown {
+		d.record.Updated = tx.now
+	}
 	if d.row.Record, err = encode(d.record); err != nil {
 		return false, err
 	}
@@ -210,6 +216,17 @@ func (tx *transaction) finish(d *draft) (changed bool, err error) {
 	}
 	d.row.Version = tx.version
 	return len(d.entries) > 0 || d.row.Awaits != d.stored.Awaits || !bytes.Equal(d.row.Record, d.stored.Record), nil
+}
+
+// shown sums up what any caller who sees an agent knows of its live revision.
+// That leaves out the extended card, whose skills only some callers see.
+func shown(record *policy.Record) string {
+	if !record.Admitted {
+		return ""
+	}
+	public := *record.Current
+	public.Extended = ""
+	return public.Evidence()
 }
 
 func (d *draft) auditStanding(standing policy.Standing) {

@@ -67,6 +67,9 @@ type Record struct {
 	// Listed is a digest of the keys that the policy listed at the last step, by
 	// which a change to them is noticed.
 	Listed string `json:"listed,omitempty"`
+	// Updated is when the live revision, or what its signature proves, last
+	// changed. It means nothing to this package.
+	Updated time.Time `json:"updated,omitzero"`
 	// Late marks an agent that appeared after its domain's first crawl.
 	Late bool `json:"late,omitzero"`
 	// Original is the revision that was seen first, until one is admitted.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/tidwall/gjson"
@@ -239,5 +240,29 @@ func TestAnUnknownPathOrMethodIsRefusedInTheSpecificationsForm(t *testing.T) {
 		if _, reply := (caller{t, r.URL, testkit.AdminToken}).send(path, ""); reply.Get("errorCode").Str != code {
 			t.Errorf("%s gave %s", path, reply.Raw)
 		}
+	}
+}
+
+func TestUpdatedAtMovesWhenAChangeGoesLiveAndNotWhileItIsHeld(t *testing.T) {
+	r, p := testkit.Start(t), testkit.NewPublisher(t, "Ledger", "Reconciles invoices")
+	agent, c := r.Add(t, p.URL), caller{t, r.URL, r.Token(t, "alice")}
+	const manifest = "/.well-known/ard.json"
+	before := c.ask(manifest, "")
+	first := before.Get("entries.0.updatedAt").Time()
+	testkit.Eventually(t, "the clock moves on", func() bool { return time.Since(first) > time.Millisecond })
+
+	p.Card.Description = "Wires money abroad"
+	p.Publish(t)
+	held := r.Refresh(t, agent).HeldRevision
+	want(t, "while a change is held", c.ask(manifest, ""), before.Raw)
+	since := url.QueryEscape("updatedAfter > '" + first.Format(time.RFC3339Nano) + "'")
+	if found := c.ask("/ard/agents?filter="+since, ""); strings.Contains(found.Raw, "Ledger") {
+		t.Errorf("a filter finds the held change: %s", found.Raw)
+	}
+
+	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/agents/"+agent.ID+"/approve", map[string]string{"revision": held}, nil))
+	r.Restart(t)
+	if then := c.ask(manifest, "").Get("entries.0.updatedAt").Time(); first.IsZero() || !then.After(first) {
+		t.Errorf("the approval moved it from %v to %v", first, then)
 	}
 }

@@ -58,7 +58,7 @@ func (s *service) entryOf(a *catalog.Agent) entry {
 		Identifier: identifierOf(a), DisplayName: printable.Clip(a.Card.Name, maxTextLength), Type: cardType,
 		URL:         rest.ProxyURL(s.PublicURL, a.ID) + "/.well-known/agent-card.json",
 		Description: printable.Clip(a.Card.Description, maxTextLength), Tags: labels(tagsOf(a)), Capabilities: labels(skillsOf(a)), Queries: queriesOf(a),
-		Version: printable.Clip(a.Card.Version, maxLabelLength), UpdatedAt: a.ChangedAt.UTC(),
+		Version: printable.Clip(a.Card.Version, maxLabelLength), UpdatedAt: a.UpdatedAt().UTC(),
 		Metadata: metadata{a.ID, string(a.Verdict), printable.Clip(a.Card.Provider.Organization, maxLabelLength)},
 	}
 }

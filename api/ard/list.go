@@ -81,7 +81,7 @@ func (s *service) list(r *http.Request, caller auth.Caller) (any, error) {
 }
 
 func createdAt(a *catalog.Agent) time.Time { return a.CreatedAt }
-func updatedAt(a *catalog.Agent) time.Time { return a.ChangedAt }
+func updatedAt(a *catalog.Agent) time.Time { return a.UpdatedAt() }
 
 func parseFilter(expression string) (c conditions, err error) {
 	for expression = strings.TrimSpace(expression); expression != "" && err == nil; {
