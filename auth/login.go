@@ -103,6 +103,10 @@ func (l *Login) client(ctx context.Context) (*oauth2.Config, error) {
 			return nil, fmt.Errorf("the identity provider names the endpoint %q, which is not an https URL", address)
 		}
 	}
+	if l.config.ClientSecret == "" {
+		// Left to guess, oauth2 first tries an empty password, which may use up the code.
+		endpoint.AuthStyle = oauth2.AuthStyleInParams
+	}
 	return &oauth2.Config{
 		ClientID: l.config.ClientID, ClientSecret: l.config.ClientSecret, Endpoint: endpoint, RedirectURL: l.callback,
 		Scopes: slices.Concat([]string{oidc.ScopeOpenID, "profile", "email"}, l.config.Scopes),

@@ -48,7 +48,12 @@ func startWithProvider(t *testing.T, secret string, groups ...string) (r *testki
 	provider, err := op.NewProvider(&op.Config{CodeMethodS256: true}, users, op.StaticIssuer(site.URL), op.WithAllowInsecure())
 	testkit.Must(t, err)
 	mux := http.NewServeMux()
-	mux.Handle("/", provider)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if _, _, basic := r.BasicAuth(); basic && secret == "" {
+			t.Error("a public client sent a password")
+		}
+		provider.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/login/username", func(w http.ResponseWriter, r *http.Request) {
 		id := r.FormValue("authRequestID")
 		if err := users.CheckUsernamePassword("test-user@127.0.0.1", "verysecure", id); err != nil {
