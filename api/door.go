@@ -33,6 +33,8 @@ type Door struct {
 	Public bool
 	// Admin refuses callers without the admin role.
 	Admin bool
+	// Forbidden is told of each caller that Admin refuses, with the id in the path.
+	Forbidden func(caller auth.Caller, id string)
 	// Identify replaces the check of the Authorization header, as for a cookie.
 	// A caller that it refuses with [auth.ErrUnauthenticated] gets a 401.
 	Identify func(*http.Request) (auth.Session, error)
@@ -109,6 +111,9 @@ func (s *Server) check(c *gin.Context, e *exchange, door *Door) *problem.Problem
 	}
 	switch {
 	case door.Admin && !e.session.Caller.IsAdmin():
+		if door.Forbidden != nil {
+			door.Forbidden(e.session.Caller, c.Param("id"))
+		}
 		return rest.NotAdmin(e.session.Caller)
 	case c.Request.ContentLength > maxBody:
 		return problem.TooLarge(maxBody)

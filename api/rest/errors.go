@@ -40,6 +40,9 @@ func (r route) statuses() []int {
 	return all
 }
 
+// NotAdminReason is what the audit log says of a [NotAdmin] refusal.
+const NotAdminReason = "the caller is no admin"
+
 // NotAdmin is the refusal for a caller who lacks the admin role.
 func NotAdmin(caller auth.Caller) *problem.Problem {
 	return problem.New(http.StatusForbidden, "this needs the admin role, and %s has the %s role", caller.ID, caller.Role)

@@ -139,7 +139,7 @@ func (a *API) admit(r route, call huma.Context, next func(huma.Context)) {
 		problem.New(http.StatusUnauthorized, "this needs a token").Write(c.Writer)
 	case r.Admin && !caller.IsAdmin():
 		if a.forbidden != nil {
-			a.forbidden(caller, c.Param("id"), r.ID, "the caller is no admin")
+			a.forbidden(caller, c.Param("id"), r.ID, NotAdminReason)
 		}
 		NotAdmin(caller).Write(c.Writer)
 	case operation.RequestBody != nil && c.Request.ContentLength > operation.MaxBodyBytes:

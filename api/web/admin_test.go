@@ -84,3 +84,10 @@ func TestAPastedCardGetsItsVerdictAndFixes(t *testing.T) {
 	p.post("/check", "card", card, "keys", "oops").want(http.StatusUnprocessableEntity, "keys cannot be read")
 	p.post("/check", "card", "{oops").want(http.StatusUnprocessableEntity, ">{oops</textarea>")
 }
+
+func TestACallerRefusedAtAnAdminsPageIsAudited(t *testing.T) {
+	r := testkit.Start(t)
+	signedIn(t, r, r.Token(t, "ada")).post("/admin/agents/acme.com/block").want(http.StatusForbidden)
+	signedIn(t, r, testkit.AdminToken).await("/admin/audit?action=call.refuse&subject=acme.com", "the caller is no admin").
+		want(http.StatusOK, "ada", "POST /admin/agents/{id}/block")
+}

@@ -14,6 +14,7 @@ import (
 
 	"a2aregistry/a2aproxy"
 	"a2aregistry/api"
+	"a2aregistry/api/rest"
 	"a2aregistry/auth"
 	"a2aregistry/catalog"
 	"a2aregistry/crawler"
@@ -145,6 +146,9 @@ func (s *Site) Doors() []api.Door {
 		doors = append(doors, api.Door{
 			Paths: []string{ginPattern.Replace(path)}, Methods: []string{method}, Handler: mux,
 			Public: route.access == anyone, Admin: route.access == admins, Identify: s.identify, Refuse: s.refuse,
+			Forbidden: func(caller auth.Caller, id string) {
+				s.config.Catalog.RefuseBecause(caller, id, route.pattern, rest.NotAdminReason)
+			},
 		})
 	}
 	return doors
