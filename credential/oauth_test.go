@@ -30,6 +30,9 @@ type provider struct {
 	issued    int
 	challenge string
 	revoked   bool
+	// polls holds when a device's token was asked for. The first is pending if wait is set.
+	polls []time.Time
+	wait  bool
 }
 
 func newProvider(t *testing.T) *provider {
@@ -68,6 +71,10 @@ func (p *provider) token(w http.ResponseWriter, r *http.Request) {
 	case "refresh_token":
 		granted = r.FormValue("refresh_token") == fmt.Sprint("refresh-", p.issued)
 	case "urn:ietf:params:oauth:grant-type:device_code":
+		if p.polls = append(p.polls, time.Now()); p.wait && len(p.polls) == 1 {
+			reply(w, http.StatusBadRequest, map[string]any{"error": "authorization_pending"})
+			return
+		}
 		granted = r.FormValue("device_code") == "dev"
 	}
 	if !granted || p.revoked {
@@ -200,4 +207,16 @@ func TestTheDeviceFlowFinishesOnAnyReplica(t *testing.T) {
 		t.Fatal("the sign-in did not finish")
 	}
 	a.expectToken(t, other, "access-1")
+}
+
+func TestADeviceWithASecretPollsOnceInEachInterval(t *testing.T) {
+	p, vault := newProvider(t), openVault(t, storetest.Open(t))
+	p.wait = true
+	a := oauthAgent(t, card.Flow{Kind: card.DeviceCode, TokenURL: p.URL + "/token", DeviceAuthorizationURL: p.URL + "/device"})
+	info, _ := put(t, vault, a.draft(credential.Settings{ClientID: "registry", Flow: card.DeviceCode}, "s3cret"))
+	began := time.Now()
+	must(vault.AwaitSignIn(t.Context(), info.Name, time.Minute))(t)
+	if len(p.polls) != 2 || p.polls[1].Sub(began) < 2*time.Second {
+		t.Errorf("began at %v, and polled at %v", began, p.polls)
+	}
 }

@@ -177,7 +177,11 @@ func (v *Vault) AwaitSignIn(ctx context.Context, name string, patience time.Dura
 			continue
 		}
 		_, err := v.finishSignIn(ctx, name, func(e *entry, pending *pendingSignIn) (*oauth2.Token, error) {
-			return e.oauthConfig().DeviceAccessToken(e.oauthContext(waiting), cmp.Or(pending.Device, &oauth2.DeviceAuthResponse{}))
+			// The server took the secret this way for the device code. Left to guess, oauth2
+			// repeats each pending poll at once in another way, and is told to slow down.
+			config := e.oauthConfig()
+			config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
+			return config.DeviceAccessToken(e.oauthContext(waiting), cmp.Or(pending.Device, &oauth2.DeviceAuthResponse{}))
 		})
 		if err != nil && waiting.Err() == nil {
 			return Info{}, err
