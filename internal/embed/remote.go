@@ -156,7 +156,7 @@ func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, e
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, refusal(response.StatusCode)
+		return nil, refusalOf(response)
 	}
 	var reply remoteReply
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&reply); err != nil {
@@ -168,6 +168,19 @@ func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, e
 // refusal is an HTTP status. It leaves out the server's own words, which can
 // quote the key or the text.
 type refusal int
+
+// refusalOf sees through the 500 with which llama.cpp refuses a long text. Any
+// other 500 is an outage, for which no text may be shortened.
+func refusalOf(response *http.Response) refusal {
+	const maxErrorBytes = 4 << 10
+	if response.StatusCode == http.StatusInternalServerError {
+		words, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // failing that, the status stands
+		if bytes.Contains(words, []byte("too large to process")) {
+			return http.StatusRequestEntityTooLarge
+		}
+	}
+	return refusal(response.StatusCode)
+}
 
 func (r refusal) blamesInput() bool {
 	return r == http.StatusBadRequest || r == http.StatusRequestEntityTooLarge || r == http.StatusUnprocessableEntity

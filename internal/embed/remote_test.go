@@ -135,3 +135,18 @@ func TestARefusalSaysWhatToCheckAndRevealsNoKey(t *testing.T) {
 		}
 	}
 }
+
+func TestA500ShortensATextOnlyIfItBlamesTheLength(t *testing.T) {
+	for words, shortened := range map[string]bool{"input (992 tokens) is too large to process": true, "out of memory": false} {
+		model := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.ContentLength > 300 {
+				http.Error(w, words, http.StatusInternalServerError)
+				return
+			}
+			openAI(w, r)
+		})+"/v1?model=small")
+		if _, err := model.Embed(t.Context(), embed.Document, []string{"x", strings.Repeat("x", 400)}); (err == nil) != shortened {
+			t.Errorf("%s: got %v", words, err)
+		}
+	}
+}
