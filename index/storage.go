@@ -9,12 +9,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/blevesearch/bleve/v2"
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	bleveapi "github.com/blevesearch/bleve_index_api"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/time/rate"
 )
 
 // layout names the fields, analysis and stored values of this build. Change it
@@ -36,8 +38,21 @@ type storage struct {
 // storageOptions lets a batch return before it is on disk, which is safe
 // because the database is the truth.
 func storageOptions() map[string]any {
-	return map[string]any{"unsafe_batch": true, "bolt_timeout": "1s"}
+	return map[string]any{"unsafe_batch": true, "bolt_timeout": "1s", "asyncErrorCallbackName": pauseOnError()}
 }
+
+// pauseOnError names a callback, which Bleve takes only through a package
+// variable. Its writers try again as soon as the callback returns, so without
+// the pause a full disk would keep two cores busy.
+var pauseOnError = sync.OnceValue(func() string {
+	const name = "pause"
+	report := rate.Sometimes{Interval: time.Minute}
+	scorch.RegistryAsyncErrorCallbacks[name] = func(err error, _ string) {
+		report.Do(func() { slog.Warn("the search index cannot be written, and is kept in memory meanwhile", "error", err) })
+		time.Sleep(time.Second)
+	}
+	return name
+})
 
 // openStorage opens the index in dir, or starts an empty one in its place.
 func openStorage(dir string, log *slog.Logger) (*storage, error) {
