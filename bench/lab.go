@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"a2aregistry/bench/corpus"
@@ -50,6 +51,8 @@ type lab struct {
 	mu       sync.Mutex
 	cleanups []func()
 	texts    *corpus.Writer
+	// indexed holds the words that even the smallest catalog has.
+	indexed map[string]bool
 }
 
 // open builds the programs and starts the agent.
@@ -58,6 +61,7 @@ func (l *lab) open() {
 	l.cleanup(func() { os.RemoveAll(l.dir) })
 	// The cards take the streams from 0 up.
 	l.shelf, l.texts = map[int]*stock{}, corpus.New(l.seed, 1<<63)
+	l.indexed = corpus.Words(l.seed, l.fewSkills/skillsPerAgent, skillsPerAgent)
 	log.Print("building")
 	if l.binary == "" {
 		l.binary = must(process.BuildRegistry(context.Background(), l.dir))
@@ -81,11 +85,19 @@ func (l *lab) folder() string {
 	return dir
 }
 
-// request returns a new request of 20 words.
+// request returns a new request of 20 words. The rare one that could find nothing
+// is left out, so that an empty answer always means a fault.
 func (l *lab) request() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.texts.Request()
+	for {
+		request := l.texts.Request()
+		for word := range strings.FieldsSeq(request) {
+			if l.indexed[word] {
+				return request
+			}
+		}
+	}
 }
 
 func (l *lab) cleanup(undo func()) {

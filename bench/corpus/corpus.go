@@ -117,6 +117,19 @@ func Skills(seed uint64, agent, count int) []Skill {
 	return skills
 }
 
+// Words returns the words, stop words aside, of the first agents' skills.
+func Words(seed uint64, agents, skills int) map[string]bool {
+	words := map[string]bool{}
+	for agent := range agents {
+		for _, skill := range Skills(seed, agent, skills) {
+			for word := range strings.FieldsSeq(skill.Text()) {
+				words[word] = !IsStopWord(word)
+			}
+		}
+	}
+	return words
+}
+
 func (w *Writer) schema() []byte {
 	return fmt.Appendf(nil, `{"type":"object","required":[%[1]q],"properties":{%[1]q:{"type":"string"},"count":{"type":"integer"}}}`, w.term())
 }
