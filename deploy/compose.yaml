@@ -8,7 +8,7 @@ services:
       dockerfile: deploy/Containerfile
     environment:
       REGISTRY_PUBLIC_URL: ${REGISTRY_PUBLIC_URL:-http://localhost:8080}
-      REGISTRY_DATABASE: postgres://registry:${POSTGRES_PASSWORD:?see the top of compose.yaml}@postgres/registry
+      REGISTRY_DATABASE: postgres://registry:${POSTGRES_PASSWORD:?see the top of compose.yaml}@postgres/registry?sslmode=disable # a private network on one machine
       REGISTRY_SECRET: ${REGISTRY_SECRET:?see the top of compose.yaml}
       REGISTRY_ADMIN_TOKEN: ${REGISTRY_ADMIN_TOKEN:?see the top of compose.yaml}
     ports:

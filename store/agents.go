@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"slices"
 
 	"gorm.io/gorm/clause"
@@ -85,10 +84,6 @@ func (q Queries) AgentsSince(version int64, visit func(Agent)) error {
 	query := q.orm.Table("agents").Select("id, version, removed, card_url, domain_id, domain, blocking, state, awaits, found_at, changed_at, record, model")
 	if version > 0 {
 		query = query.Where("version > ?", version)
-	}
-	if query.Name() == "sqlite" {
-		// Given a context that can end, the driver starts a goroutine for each row.
-		query = query.WithContext(context.WithoutCancel(query.Statement.Context))
 	}
 	rows, err := query.Rows()
 	if err != nil {

@@ -1,21 +1,16 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/mattn/go-sqlite3"
-	"gorm.io/driver/postgres"
 	"gorm.io/driver/sqlite"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
@@ -29,25 +24,14 @@ const (
 	sqliteReaders = 8
 	// Four replicas fit in PostgreSQL's default of 100 connections.
 	postgresConnections, controlConnections = 20, 2
-	// Unless the URL sets its own. The system's is minutes for a host that is gone.
-	connectTimeout = 10 * time.Second
-
-	// These are statements because poolers refuse them as startup parameters.
-	// Whatever the server's defaults, a commit must be on disk before a message
-	// leaves, and a statement must see what its lock's last holder wrote.
-	postgresSession = `SET default_transaction_isolation = 'read committed';
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
-	// A paused replica must not keep its row locks from its successor.
-	replicaSession = postgresSession + "SET idle_in_transaction_session_timeout = '5s'"
-	// A copy is one transaction, which may wait long for the other side's disk.
-	copySession = postgresSession + "SET idle_in_transaction_session_timeout = 0; SET statement_timeout = 0"
 
 	// The driver's default, NORMAL, can lose a commit on power loss. The cache is
 	// 4 MiB because SQLite walks all of it after a commit that split a page.
 	sqliteWriting = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-4096"
 	sqliteReading = "mode=ro"
-	// The log grows while a backup reads, and would otherwise keep that size.
-	sqliteLogLimit = "PRAGMA journal_size_limit = 67108864"
+	// On macOS a plain fsync leaves a commit in the drive's cache. The log grows
+	// while a backup reads, and would otherwise keep that size.
+	sqlitePragmas = "PRAGMA fullfsync = ON; PRAGMA journal_size_limit = %d"
 )
 
 func (cfg Config) path() string { return filepath.Join(cfg.Dir, FileName) }
@@ -77,22 +61,12 @@ func (db *DB) connect(cfg Config) (err error) {
 	return err
 }
 
-func openPostgres(address, session string, connections int) (*gorm.DB, error) {
-	settings, err := pgx.ParseConfig(address)
-	if err != nil {
-		return nil, err
-	}
-	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, connectTimeout)
-	settings.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, session).Close() }
-	return openPool(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)}), connections)
-}
-
 func openSQLite(path, options string, connections int) (*gorm.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	file := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=10000&_foreign_keys=on&" + options
+	file := fmt.Sprintf("file:%s?_busy_timeout=%d&_foreign_keys=on&%s", (&url.URL{Path: path}).EscapedPath(), busyTimeout.Milliseconds(), options)
 	return openPool(sqlite.New(sqlite.Config{Conn: sql.OpenDB(sqliteConnector(file))}), connections)
 }
 
@@ -106,7 +80,7 @@ func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
 
 func (sqliteConnector) Driver() driver.Driver {
 	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
-		_, err := conn.Exec(sqliteLogLimit, nil)
+		_, err := conn.Exec(fmt.Sprintf(sqlitePragmas, maxLogBytes), nil)
 		return err
 	}}
 }
@@ -128,8 +102,6 @@ func openPool(dialect gorm.Dialector, connections int) (*gorm.DB, error) {
 	pool.SetMaxIdleConns(connections)
 	return orm, nil
 }
-
-func isPostgres(orm *gorm.DB) bool { return orm.Name() == "postgres" }
 
 func closePools(orms ...*gorm.DB) error {
 	var errs []error

@@ -34,7 +34,8 @@ func latestFormat() string {
 // migrate brings a database up to a format, in the caller's transaction.
 func migrate(tx *gorm.DB, format string) error {
 	if isPostgres(tx) {
-		if err := tx.Exec("SELECT pg_advisory_xact_lock(?)", migrationLock).Error; err != nil {
+		// A timeout that suits queries would cut the wait for that lock, or a large table's new index.
+		if err := tx.Exec(fmt.Sprintf("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(%d)", migrationLock)).Error; err != nil {
 			return err
 		}
 	}

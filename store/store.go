@@ -68,9 +68,11 @@ func (db *DB) start(ctx context.Context, cfg Config) error {
 	if err := db.join(ctx); err != nil {
 		return fmt.Errorf("register this node: %w", err)
 	}
+	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if db.shared {
-		ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
 		db.background.Go(func() { db.heartbeat(ctx) })
+	} else {
+		db.background.Go(func() { db.boundLog(ctx, cfg.path()) })
 	}
 	return nil
 }
