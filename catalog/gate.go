@@ -166,12 +166,12 @@ func (c *Catalog) Search(ctx context.Context, caller auth.Caller, query index.Qu
 
 func (c *Catalog) audience(caller auth.Caller) index.Audience {
 	c.memory.mu.RLock()
-	key := c.memory.viewKey(c.viewer(c.memory.policy.Policy, caller))
+	key, changed := c.memory.viewKey(c.viewer(c.memory.policy.Policy, caller)), c.memory.changed
 	c.memory.mu.RUnlock()
 
 	// The index asks about an agent's skills one after another.
 	var last *Agent
-	return index.Audience{Key: key, Sees: func(agentID, skillID string) bool {
+	return index.Audience{Key: key, Changed: changed, Sees: func(agentID, skillID string) bool {
 		if last == nil || last.ID != agentID {
 			last, _ = c.Agent(caller, agentID)
 		}

@@ -55,6 +55,8 @@ type filter struct {
 type selection struct {
 	agents []*Agent
 	skills int
+	// changes is how many of the generation's changes it takes in.
+	changes int
 }
 
 // selections caches lists for one generation, so that a page costs the same
@@ -70,24 +72,46 @@ func (m *memory) selection(f filter) selection {
 	cache := &m.selections
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	if cached, ok := cache.byKey[f.key]; ok && cache.generation == m.generation {
-		return cached
+	picked, ok := cache.byKey[f.key]
+	if cache.byKey == nil || cache.generation != m.generation || !ok && len(cache.byKey) == maxSelections {
+		cache.generation, cache.byKey, ok = m.generation, map[string]selection{}, false
 	}
-	if cache.byKey == nil || cache.generation != m.generation || len(cache.byKey) == maxSelections {
-		cache.generation, cache.byKey = m.generation, map[string]selection{}
-	}
-	var picked selection
-	for _, a := range m.ordered {
-		if a = f.pick(a); a != nil {
-			picked.agents = append(picked.agents, a)
-			picked.skills += len(a.Card.Skills)
+	switch {
+	case ok && picked.changes == len(m.changed):
+		return picked
+	case ok && f.order == nil:
+		picked.agents = slices.Clone(picked.agents)
+		for _, id := range m.changed[picked.changes:] {
+			at, found := slices.BinarySearchFunc(picked.agents, id, compareID)
+			if found {
+				picked.skills -= len(picked.agents[at].Card.Skills)
+				picked.agents = slices.Delete(picked.agents, at, at+1)
+			}
+			picked.offer(f, m.byID[id], at)
+		}
+	default:
+		picked = selection{}
+		for _, a := range m.ordered {
+			picked.offer(f, a, len(picked.agents))
+		}
+		if f.order != nil {
+			slices.SortStableFunc(picked.agents, f.order)
 		}
 	}
-	if f.order != nil {
-		slices.SortStableFunc(picked.agents, f.order)
-	}
+	picked.changes = len(m.changed)
 	cache.byKey[f.key] = picked
 	return picked
+}
+
+// offer inserts an agent, which may be nil, if it passes the filter.
+func (s *selection) offer(f filter, a *Agent, at int) {
+	if a == nil {
+		return
+	}
+	if a = f.pick(a); a != nil {
+		s.agents = slices.Insert(s.agents, at, a)
+		s.skills += len(a.Card.Skills)
+	}
 }
 
 // page needs the read lock.

@@ -6,7 +6,11 @@ import (
 	"sync"
 
 	"a2aregistry/policy"
+	"a2aregistry/verify"
 )
+
+// maxChanged is about where patching a list costs as much as making it again.
+const maxChanged = 512
 
 // memory is this replica's copy of the agents and the policy.
 type memory struct {
@@ -24,8 +28,11 @@ type memory struct {
 
 	// version is the last that was read from the database.
 	version int64
-	// generation moves when any list or search could answer differently. It stays
-	// when an agent is merely confirmed, which crawls do many times a second.
+	// changed lists the agents for which a list or search could answer differently,
+	// so that what was worked out before is patched. One that is merely confirmed,
+	// as crawls do many times a second, is left out. The list starts again, in a new
+	// generation, with each policy and when it is full.
+	changed    []string
 	generation int64
 	selections selections
 	narrowed   chan struct{}
@@ -66,7 +73,7 @@ func (m *memory) all() ([]*Agent, *loadedPolicy) {
 func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	narrowed, reshaped := p != m.policy, p != m.policy
+	narrowed, newPolicy := p != m.policy, p != m.policy
 	if len(m.byID) == 0 {
 		m.byID = make(map[string]*Agent, len(changes))
 	}
@@ -79,7 +86,9 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 			narrowed = narrowed || old.State == policy.Active &&
 				(next == nil || next.State != policy.Active || next.standing.Match != old.standing.Match || next.login != old.login)
 		}
-		reshaped = reshaped || shapeOf(old) != shapeOf(next)
+		if shapeOf(old) != shapeOf(next) {
+			m.changed = append(m.changed, id)
+		}
 		if indexedAs(old) != indexedAs(next) {
 			m.unindexed[id] = true
 		}
@@ -100,8 +109,8 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 	}
 	m.ordered = merge(m.ordered, added)
 	m.policy, m.version = p, version
-	if reshaped {
-		m.generation++
+	if newPolicy || len(m.changed) > maxChanged {
+		m.changed, m.generation = nil, m.generation+1
 	}
 	if narrowed {
 		close(m.narrowed)
@@ -113,19 +122,24 @@ func (m *memory) replace(p *loadedPolicy, changes map[string]*Agent, version int
 	}
 }
 
-// shape is all that lists and searches choose an agent by.
+// shape is all that lists and searches choose, order or describe an agent by.
 type shape struct {
-	state           policy.State
-	match           *policy.Match
-	domain, edition string
-	awaits          bool
+	state                                        policy.State
+	match                                        *policy.Match
+	verdict                                      verify.Verdict
+	domain, domainID, edition, credential, login string
+	updated                                      int64
+	awaits                                       bool
 }
 
 func shapeOf(a *Agent) shape {
 	if a == nil {
 		return shape{}
 	}
-	return shape{a.State, a.standing.Match, a.Domain, a.Edition, a.standing.Awaits != nil}
+	return shape{
+		a.State, a.standing.Match, a.Verdict, a.Domain, a.DomainID, a.Edition,
+		a.credential, a.login, a.UpdatedAt().UnixMilli(), a.standing.Awaits != nil,
+	}
 }
 
 func (m *memory) remember(a *Agent) {

@@ -164,16 +164,3 @@ func spellOut(name string) string {
 	}
 	return strings.Join(words, " ")
 }
-
-// analyzed hands finished terms to Bleve in place of an analyzer.
-type analyzed []string
-
-func (terms analyzed) Analyze([]byte) analysis.TokenStream {
-	tokens := make([]analysis.Token, len(terms))
-	stream := make(analysis.TokenStream, len(terms))
-	for i, term := range terms {
-		tokens[i] = analysis.Token{Term: []byte(term), Position: i + 1}
-		stream[i] = &tokens[i]
-	}
-	return stream
-}

@@ -9,8 +9,9 @@ import (
 	"github.com/tphakala/simd/f32"
 )
 
-// peakBlock scores are skipped together when their highest is too low.
-const peakBlock = 256
+// A block of scores is skipped when its highest is too low. There are several
+// blocks for each score that is wanted, within sizes at which that pays.
+const blocksEach, leastBlock, mostBlock = 4, 8, 256
 
 type scored struct {
 	doc   uint32
@@ -29,25 +30,27 @@ func (v *view) best(scores []float32, n int) []scored {
 		}
 		return v.compare(a.doc, b.doc)
 	}
-	peaks := make([]float32, 0, len(scores)/peakBlock+1)
-	for block := range slices.Chunk(scores, peakBlock) {
-		peaks = append(peaks, f32.Max(block))
-	}
 	// n blocks reach the nth highest peak, so no lower score can be among the best.
-	last := scored{score: above(0)}
-	if len(peaks) >= n {
-		sorted := slices.Clone(peaks)
-		slices.Sort(sorted)
-		last.score = max(last.score, sorted[len(sorted)-n])
+	size := min(max(len(scores)/(blocksEach*n), leastBlock), mostBlock)
+	peaks := make([]float32, 0, len(scores)/size+1)
+	highest := make([]float32, min(n, cap(peaks)+1))
+	for block := range slices.Chunk(scores, size) {
+		peak := f32.Max(block)
+		if peaks = append(peaks, peak); peak > highest[0] {
+			at, _ := slices.BinarySearch(highest, peak)
+			copy(highest, highest[1:at])
+			highest[at-1] = peak
+		}
 	}
+	last := scored{score: max(above(0), highest[0])}
 	kept := make([]scored, 0, min(2*n, len(scores)))
 	full := false
 	for block, peak := range peaks {
 		if peak < last.score {
 			continue
 		}
-		for i, score := range first(scores[block*peakBlock:], peakBlock) {
-			next := scored{uint32(block*peakBlock + i), score}
+		for i, score := range first(scores[block*size:], size) {
+			next := scored{uint32(block*size + i), score}
 			if score < last.score || full && order(next, last) > 0 {
 				continue
 			}
@@ -86,9 +89,9 @@ func (v *view) ranked(scores []float32, known []scored) iter.Seq[scored] {
 func markScored(words []uint64, scores []float32) {
 	for i := range words {
 		var word uint64
-		for bit, score := range first(scores[64*i:], 64) {
+		for _, score := range slices.Backward(first(scores[64*i:], 64)) {
 			// A branch here would be mispredicted half of the time.
-			word |= uint64(-math.Float32bits(score)>>31) << (bit & 63)
+			word = 2*word + uint64(-math.Float32bits(score)>>31)
 		}
 		words[i] = word
 	}

@@ -8,32 +8,44 @@ import (
 // entryCost is what a key and its map entry are counted as.
 const entryCost = 16
 
-// cache remembers values up to a total cost, and then starts again. A view is
-// short-lived or its cache is large enough, so nothing finer would pay.
+// cache remembers values up to a total cost, and then starts again. Each is
+// large enough that nothing finer would pay.
 type cache[V any] struct {
 	mu             sync.RWMutex
-	values         map[string]V
+	entries        map[string]entry[V]
 	cost, capacity int
 }
 
-func (c *cache[V]) get(key string, load func() (value V, cost int, err error)) (V, error) {
+type entry[V any] struct {
+	value V
+	cost  int
+}
+
+func (c *cache[V]) lookUp(key string) (V, bool) {
 	c.mu.RLock()
-	value, ok := c.values[key]
-	c.mu.RUnlock()
-	if ok {
+	defer c.mu.RUnlock()
+	found, ok := c.entries[key]
+	return found.value, ok
+}
+
+func (c *cache[V]) put(key string, value V, cost int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cost += entryCost
+	if c.cost += cost - c.entries[key].cost; c.entries == nil || c.cost > c.capacity {
+		c.entries, c.cost = map[string]entry[V]{}, cost
+	}
+	// A key is often part of a request, which must not be kept alive.
+	c.entries[strings.Clone(key)] = entry[V]{value, cost}
+}
+
+func (c *cache[V]) get(key string, load func() (value V, cost int, err error)) (V, error) {
+	if value, ok := c.lookUp(key); ok {
 		return value, nil
 	}
 	value, cost, err := load()
-	if err != nil {
-		return value, err
+	if err == nil {
+		c.put(key, value, cost)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.values == nil || c.cost+cost > c.capacity {
-		c.values, c.cost = map[string]V{}, 0
-	}
-	// A key is often part of a request, which must not be kept alive.
-	c.values[strings.Clone(key)] = value
-	c.cost += cost + entryCost
-	return value, nil
+	return value, err
 }

@@ -17,12 +17,8 @@ import (
 
 // The fields of a skill's document.
 const (
-	nameField        = "name"
-	descriptionField = "description"
-	tagsField        = "tags"
-	examplesField    = "examples"
-	schemaField      = "schema"
-	agentField       = "agent"
+	// textField holds the terms of all its texts.
+	textField = "text"
 	// spellingField holds the unstemmed words, for correcting typing errors.
 	spellingField = "spelling"
 	// filterField holds the exact terms that filters ask for.
@@ -73,7 +69,8 @@ func (s *skill) document(position int) *document.Document {
 	doc := document.NewDocument(documentID(s.agent.ID, position))
 	inputs, outputs := schema.Fields(s.InputSchema), schema.Fields(s.OutputSchema)
 	var spellings []string
-	addText := func(field string, texts ...string) []string {
+	text := counts{}
+	addText := func(weight, usual float64, texts ...string) []string {
 		words := analyze(clip(strings.Join(texts, "\n"), maxFieldLength))
 		terms := make([]string, len(words))
 		for i, w := range words {
@@ -82,23 +79,24 @@ func (s *skill) document(position int) *document.Document {
 				spellings = append(spellings, w.text)
 			}
 		}
-		addTerms(doc, field, terms, bleveapi.IndexField)
+		text.add(terms, weight, usual)
 		return terms
 	}
 	padded := max(
-		padding(addText(nameField, s.Name), 2),
-		padding(addText(descriptionField, s.Description), honestRepeats),
-		padding(addText(tagsField, s.withoutEchoes(s.Tags)...), 2*honestRepeats),
-		padding(addText(examplesField, s.withoutEchoes(s.Examples)...), 2*honestRepeats+min(len(s.Examples), honestTags)),
+		padding(addText(1.5, 4, s.Name), 2),
+		padding(addText(1, 14, s.Description), honestRepeats),
+		padding(addText(0.5, 6, s.withoutEchoes(s.Tags)...), 2*honestRepeats),
+		padding(addText(0.5, 20, s.withoutEchoes(s.Examples)...), 2*honestRepeats+min(len(s.Examples), honestTags)),
 	)
 	var fieldTexts []string
 	for _, field := range slices.Concat(inputs, outputs) {
 		fieldTexts = append(fieldTexts, field.Name, field.Description)
 	}
-	addText(schemaField, fieldTexts...)
-	addText(agentField, s.agent.Card.Name, clip(s.agent.Card.Description, maxAgentLength))
-	addTerms(doc, spellingField, spellings, bleveapi.IndexField|bleveapi.SkipFreqNorm)
-	addTerms(doc, filterField, slices.Concat(labelTerms(s), schemaTerms(s, inputs, outputs)), bleveapi.IndexField|bleveapi.SkipFreqNorm)
+	addText(0.5, 30, fieldTexts...)
+	addText(0.1, 16, s.agent.Card.Name, clip(s.agent.Card.Description, maxAgentLength))
+	doc.AddField(textTerms(text))
+	doc.AddField(exactTerms(spellingField, spellings))
+	doc.AddField(exactTerms(filterField, slices.Concat(labelTerms(s), schemaTerms(s, inputs, outputs))))
 
 	s.traits = traits{Focus: focus(padded, len(s.Tags), len(s.agent.skills)), Content: s.passage(inputs).key()}
 	for _, field := range topFields(inputs) {
@@ -109,14 +107,8 @@ func (s *skill) document(position int) *document.Document {
 	}
 	stored, _ := binary.Append(nil, binary.LittleEndian, s.traits) // traits has a fixed size
 	stored = append(stored, s.agent.stamp()...)
-	doc.AddField(document.NewTextFieldCustom(recordField, nil, stored, bleveapi.StoreField, analyzed(nil)))
+	doc.AddField(document.NewTextFieldWithIndexingOptions(recordField, nil, stored, bleveapi.StoreField))
 	return doc
-}
-
-func addTerms(doc *document.Document, field string, terms []string, options bleveapi.FieldIndexingOptions) {
-	if len(terms) > 0 {
-		doc.AddField(document.NewTextFieldCustom(field, nil, nil, options, analyzed(terms)))
-	}
 }
 
 // stamp identifies everything that the agent's documents were made from.

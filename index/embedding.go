@@ -151,7 +151,7 @@ func (m *semantic) sweep(ctx context.Context, v *view, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	used := make(map[string]bool, v.live)
+	used := make(map[string]bool, len(v.skills))
 	for _, s := range v.skills {
 		if s != nil {
 			used[string(s.traits.Content[:])] = true

@@ -57,7 +57,7 @@ func (s *search) evidence(n *need, doc uint32) (evidence, error) {
 		requestLength: length(len(s.keywords)),
 		skills:        math.Log(float64(min(max(s.scope.size, fewestSkills), mostSkills))),
 	}
-	var position, shared, strength float64
+	var position, shared, total float64
 	for i, k := range s.keywords {
 		if isFiller(k.term) {
 			continue
@@ -65,7 +65,7 @@ func (s *search) evidence(n *need, doc uint32) (evidence, error) {
 		size := float64(wordShare(k.term))
 		if s.wordsIn(doc).Test(uint(i)) {
 			match := float64(k.weight * k.strengthIn(doc) * s.view.focus[doc])
-			shared, strength = shared+size, strength+match
+			shared, total = shared+size, total+match
 			e.opening += match / (1 + position/openingWords)
 		}
 		position += size
@@ -76,7 +76,7 @@ func (s *search) evidence(n *need, doc uint32) (evidence, error) {
 	if s.space != nil {
 		e.similarity = s.similarity(n, doc)
 		if found.vector.Load() == nil {
-			e.similarity = min(2*keywordShare*strength, maxGuess)
+			e.similarity = min(2*keywordShare*total, maxGuess)
 		}
 		e.margin = e.similarity - s.nextSimilarity(n, doc)
 		e.company = s.company(n, doc)

@@ -98,23 +98,19 @@ func (v *view) filter(sc *scope, clauses [][]string, keep func(agentID string) b
 			if err != nil {
 				return nil, err
 			}
-			for _, doc := range docs {
-				meeting.Set(uint(doc))
+			for _, p := range docs {
+				meeting.Set(uint(p.doc()))
 			}
 		}
 		passed.InPlaceIntersection(meeting)
 	}
 	if keep != nil {
-		var last *agent
-		var kept bool
-		for _, doc := range v.listed() {
-			if !passed.Test(uint(doc)) {
-				continue
+		for _, m := range v.agents {
+			if m.has(passed) && !keep(m.ID) {
+				for doc := range m.among(passed) {
+					passed.Clear(uint(doc))
+				}
 			}
-			if a := v.skills[doc].agent; a != last {
-				last, kept = a, keep(a.ID)
-			}
-			passed.SetTo(uint(doc), kept)
 		}
 	}
 	return passed, nil

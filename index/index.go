@@ -85,7 +85,6 @@ type Index struct {
 	// writing lets one writer at a time use the fields below it.
 	writing sync.Mutex
 	storage *storage
-	agents  map[string]*agent
 	labels  labelTable
 
 	// A writer needs both locks to change the view, and a reader either one.
@@ -96,7 +95,7 @@ type Index struct {
 // Open opens the index, or starts an empty one if it is missing or damaged. It
 // finds nothing until [Index.Sync] or [Index.Apply] gives it agents.
 func Open(cfg Config) (*Index, error) {
-	ix := &Index{log: cfg.Log, agents: map[string]*agent{}}
+	ix := &Index{log: cfg.Log}
 	if ix.log == nil {
 		ix.log = slog.New(slog.DiscardHandler)
 	}
@@ -106,7 +105,7 @@ func Open(cfg Config) (*Index, error) {
 	if ix.storage, err = openStorage(cfg.Dir, ix.log); err != nil {
 		return nil, fmt.Errorf("open the search index: %w", err)
 	}
-	if err := ix.publish(nil); err != nil {
+	if err := ix.publish(newRoster(), nil); err != nil {
 		return nil, errors.Join(err, ix.storage.close())
 	}
 	return ix, nil
@@ -136,7 +135,7 @@ func (ix *Index) Status() Status {
 	v := ix.current()
 	status := ix.semantic.status(v)
 	if v != nil {
-		status.Agents, status.Skills = v.agents, v.live
+		status.Agents, status.Skills = len(v.agents), int(v.live.Count())
 	}
 	return status
 }

@@ -95,17 +95,15 @@ func (ix *Index) payloadInput(raw []byte, hasText bool) (*input, error) {
 }
 
 func (v *view) outputOf(sc *scope, ref SkillRef) (*input, error) {
-	docs, err := v.having(filterField, filterTerm(agentTerm, ref.AgentID))
-	if err != nil {
-		return nil, err
+	var source *skill
+	for doc := range v.member(ref.AgentID).among(sc.visible) {
+		if source == nil && v.skills[doc].ID == ref.SkillID {
+			source = v.skills[doc]
+		}
 	}
-	at := slices.IndexFunc(docs, func(doc uint32) bool {
-		return sc.visible.Test(uint(doc)) && v.skills[doc].agent.ID == ref.AgentID && v.skills[doc].ID == ref.SkillID
-	})
-	if at < 0 {
+	if source == nil {
 		return nil, fmt.Errorf("%w: there is no skill %q of an agent %q", ErrQuery, ref.SkillID, ref.AgentID)
 	}
-	source := v.skills[docs[at]]
 	if len(source.OutputSchema) == 0 {
 		return nil, fmt.Errorf("%w: the skill %q has no output schema; search with a payload that it produced", ErrQuery, ref.SkillID)
 	}
@@ -167,8 +165,8 @@ func (s *search) fit(in *input) ([]float32, error) {
 // add raises the score of each skill with a filter term.
 func (s *search) add(row []float32, term string, amount float32) error {
 	docs, err := s.view.having(filterField, term)
-	for _, doc := range docs {
-		row[doc] += amount
+	for _, p := range docs {
+		row[p.doc()] += amount
 	}
 	return err
 }

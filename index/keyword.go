@@ -1,32 +1,9 @@
 package index
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	bleveapi "github.com/blevesearch/bleve_index_api"
 )
-
-// textField says how much one occurrence of a term in a field counts.
-type textField struct {
-	name   string
-	weight float64
-	// usual is the length, in terms, at which the weight applies in full. It is
-	// fixed, not an average, so that no skill's text changes another's score.
-	usual float64
-}
-
-func textFields() []textField {
-	return []textField{
-		{nameField, 1.5, 4},
-		{descriptionField, 1, 14},
-		{tagsField, 0.5, 6},
-		{examplesField, 0.5, 20},
-		{schemaField, 0.5, 30},
-		{agentField, 0.1, 16},
-	}
-}
 
 const (
 	// saturation and lengthEffect are BM25's k1 and b.
@@ -42,42 +19,26 @@ const (
 	unrelatedSkills = 50
 )
 
-// posting is how strongly one skill has a term, from 0 to 1.
-type posting struct {
-	doc      uint32
-	strength float32
+// counts is how often a skill has each term, with its texts merged as BM25F does.
+type counts map[string]float64
+
+// add counts the terms of one text. usual is the length, in terms, at which its
+// weight applies in full. It is fixed, not an average, so that no skill's text
+// changes another's score, and a strength can be worked out when it is indexed.
+func (c counts) add(terms []string, weight, usual float64) {
+	each := weight / (1 - lengthEffect + lengthEffect*float64(len(terms))/usual)
+	repeats := make(map[string]int, len(terms))
+	for _, term := range terms {
+		if repeats[term]++; repeats[term] <= maxRepeats {
+			c[term] += each
+		}
+	}
 }
 
-// postingsOf merges a term's postings in all fields as BM25F does.
-func (v *view) postingsOf(term string) ([]posting, error) {
-	return v.postings.get(term, func() ([]posting, int, error) {
-		var merged []posting
-		for _, field := range textFields() {
-			earlier := merged
-			merged = make([]posting, 0, len(earlier))
-			err := v.read(field.name, term, true, func(doc uint32, found *bleveapi.TermFieldDoc) {
-				length := math.Round(1 / (found.Norm * found.Norm))
-				count := field.weight * float64(min(found.Freq, maxRepeats)) / (1 - lengthEffect + lengthEffect*length/field.usual)
-				for len(earlier) > 0 && earlier[0].doc < doc {
-					merged, earlier = append(merged, earlier[0]), earlier[1:]
-				}
-				p := posting{doc, float32(count)}
-				if len(earlier) > 0 && earlier[0].doc == doc {
-					p.strength, earlier = p.strength+earlier[0].strength, earlier[1:]
-				}
-				merged = append(merged, p)
-			})
-			if err != nil {
-				return nil, 0, err
-			}
-			merged = append(merged, earlier...)
-		}
-		for i, p := range merged {
-			count := min(p.strength, maxCount)
-			merged[i].strength = count / (count + saturation)
-		}
-		return slices.Clone(merged), len(merged), nil
-	})
+// strength turns a count into how strongly a skill has a term, from 0 to 1.
+func strength(count float64) float64 {
+	count = min(count, maxCount)
+	return count / (count + saturation)
 }
 
 // keyword is a distinct term of a request.
@@ -120,8 +81,8 @@ func (v *view) keywords(sc *scope, text string) ([]keyword, error) {
 
 // lookUp finds a word's postings, and whether any of them is visible.
 func (v *view) lookUp(sc *scope, w word) (k keyword, known bool, err error) {
-	postings, err := v.postingsOf(w.term)
-	frequency := sc.frequency(w.term, postings)
+	postings, err := v.having(textField, w.term)
+	frequency := sc.count(postings)
 	r := wordShare(w.term) * sc.rarity(frequency)
 	return keyword{word: w, postings: postings, rarity: r, weight: r}, frequency > 0, err
 }
@@ -137,9 +98,9 @@ func (sc *scope) rarity(frequency int) float32 {
 
 // strengthIn returns how strongly a document has the keyword, or 0.
 func (k *keyword) strengthIn(doc uint32) float32 {
-	at, ok := slices.BinarySearchFunc(k.postings, doc, func(p posting, doc uint32) int { return cmp.Compare(p.doc, doc) })
-	if !ok {
+	at, _ := slices.BinarySearch(k.postings, newPosting(doc, 0))
+	if at == len(k.postings) || k.postings[at].doc() != doc {
 		return 0
 	}
-	return k.postings[at].strength
+	return k.postings[at].strength()
 }

@@ -62,10 +62,13 @@ type SkillRef struct {
 type Audience struct {
 	// Sees is called once for every skill, and must not call the index.
 	Sees func(agentID, skillID string) bool
-	// Key lets the index remember what Sees answered until the next Apply.
-	// Audiences with the same key must give the same answers, so the key has
-	// to change with the policy. With no key, Sees is asked at every search.
+	// Key lets the index remember what Sees answered. Audiences with the same
+	// key must give the same answers, so the key has to change with the policy.
+	// With no key, Sees is asked at every search.
 	Key string
+	// Changed lists the agents about which Sees has changed its answers, and
+	// must be asked again. Under one key it only grows.
+	Changed []string
 }
 
 // Filter narrows a search, ignoring case. A skill must have all of the tags,

@@ -64,7 +64,7 @@ func (s *search) scoreKeywords(text string, parts []string) {
 		for i := range keywords.EachSet() {
 			weight := share * s.keywords[i].weight
 			for _, p := range s.keywords[i].postings {
-				scores[p.doc] += weight * p.strength
+				scores[p.doc()] += weight * p.strength()
 			}
 		}
 	}
@@ -128,18 +128,18 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 	if len(s.needs) == 1 || strongest.score == 0 {
 		return s.needs[0].scores
 	}
-	merged, lifted := s.row(), s.row()
+	merged := s.row()
 	var leaders []uint32
 	for _, n := range s.needs {
 		if len(n.pool) == 0 {
 			continue
 		}
 		// A weak need rises only half way to the strongest, as it may be an aside.
-		f32.Scale(lifted, n.scores, float32(math.Sqrt(float64(strongest.score/n.pool[0].score))))
-		// Scores are never negative, so their bits are in the same order, and
-		// whole numbers are compared without a branch.
-		for doc, score := range lifted {
-			merged[doc] = math.Float32frombits(max(math.Float32bits(merged[doc]), math.Float32bits(score)))
+		lift := float32(math.Sqrt(float64(strongest.score / n.pool[0].score)))
+		if leaders == nil {
+			f32.Scale(merged, n.scores, lift)
+		} else {
+			raise(merged, n.scores, lift)
 		}
 		if leader := s.leader(n); !slices.Contains(leaders, leader) {
 			leaders = append(leaders, leader)
@@ -153,6 +153,15 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 	}
 	merged[strongest.doc] = max(merged[strongest.doc], above(bar))
 	return merged
+}
+
+// raise sets each of merged to at least its score times lift.
+func raise(merged, scores []float32, lift float32) {
+	// Scores are never negative, so their bits are in the same order, and whole
+	// numbers are compared without a branch.
+	for doc, score := range scores[:len(merged)] {
+		merged[doc] = math.Float32frombits(max(math.Float32bits(merged[doc]), math.Float32bits(lift*score)))
+	}
 }
 
 // leader returns the skill that stands for a need. Every need's scores include

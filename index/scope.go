@@ -2,66 +2,58 @@ package index
 
 import "github.com/bits-and-blooms/bitset"
 
-// frequenciesCapacity keeps a scope's counts to a few thousand terms.
-const frequenciesCapacity = 2048 * entryCost
-
 // scope is the part of a view that one audience sees. Every statistic comes
 // from it, so a hidden skill changes no score.
 type scope struct {
 	visible *bitset.BitSet
 	size    int
 	// whole is true when nothing is hidden.
-	whole       bool
-	frequencies cache[int]
+	whole bool
+	// It holds for this version of the roster, and so many of [Audience.Changed].
+	version, changes int
 }
 
 func (v *view) scope(audience Audience) *scope {
-	load := func() (*scope, int, error) {
-		sc := &scope{visible: bitset.New(uint(len(v.skills)))}
-		sc.frequencies.capacity = frequenciesCapacity
-		for doc, s := range v.skills {
-			if s != nil && (audience.Sees == nil || audience.Sees(s.agent.ID, s.ID)) {
-				sc.visible.Set(uint(doc))
-				sc.size++
-			}
-		}
-		sc.whole = sc.size == v.live
-		// The counts may grow to the size of half a million skills' bits.
-		return sc, len(v.skills) + 512<<10, nil
+	if audience.Sees == nil {
+		return &scope{visible: v.live, size: int(v.live.Count()), whole: true}
 	}
-	var sc *scope
+	known, ok := v.scopes.lookUp(audience.Key)
 	switch {
-	case audience.Sees == nil:
-		sc, _ = v.scopes.get("", load)
-	case audience.Key == "":
-		sc, _, _ = load()
-	default:
-		sc, _ = v.scopes.get(audience.Key, load)
+	case !ok || known.version > v.version:
+		known = &scope{visible: bitset.New(0), changes: len(audience.Changed)}
+	case known.version == v.version && known.changes >= len(audience.Changed):
+		return known
+	}
+	sc := &scope{visible: bitset.New(v.live.Len()), version: v.version, changes: max(known.changes, len(audience.Changed))}
+	known.visible.Copy(sc.visible)
+	sc.visible.InPlaceIntersection(v.live)
+	ask := func(first, end uint32) {
+		for doc := first; doc < end; doc++ {
+			s := v.skills[doc]
+			sc.visible.SetTo(uint(doc), s != nil && audience.Sees(s.agent.ID, s.ID))
+		}
+	}
+	ask(uint32(known.visible.Len()), uint32(len(v.skills)))
+	for _, id := range audience.Changed[min(known.changes, len(audience.Changed)):] {
+		m := v.member(id)
+		ask(m.first, m.end)
+	}
+	sc.size = int(sc.visible.Count())
+	sc.whole = sc.size == int(v.live.Count())
+	if audience.Key != "" {
+		v.scopes.put(audience.Key, sc, len(v.skills)+8*len(audience.Key))
 	}
 	return sc
 }
 
-// frequency counts the visible skills among a term's postings.
-func (sc *scope) frequency(term string, postings []posting) int {
-	if sc.whole || len(postings) == 0 {
+// count returns how many of a term's documents are visible.
+func (sc *scope) count(postings []posting) int {
+	if sc.whole {
 		return len(postings)
 	}
-	count, _ := sc.frequencies.get(term, func() (count, _ int, _ error) {
-		for _, p := range postings {
-			if sc.visible.Test(uint(p.doc)) {
-				count++
-			}
-		}
-		return count, 0, nil
-	})
-	return count
-}
-
-// count returns how many of the documents are visible.
-func (sc *scope) count(docs []uint32) int {
 	count := 0
-	for _, doc := range docs {
-		if sc.visible.Test(uint(doc)) {
+	for _, p := range postings {
+		if sc.visible.Test(uint(p.doc())) {
 			count++
 		}
 	}

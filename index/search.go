@@ -86,9 +86,11 @@ func (s *search) order(matches *bitset.BitSet) (iter.Seq[scored], error) {
 		}
 	default:
 		return func(yield func(scored) bool) {
-			for _, doc := range s.view.listed() {
-				if matches.Test(uint(doc)) && !yield(scored{doc: doc}) {
-					return
+			for _, m := range s.view.agents {
+				for doc := range m.among(matches) {
+					if !yield(scored{doc: doc}) {
+						return
+					}
 				}
 			}
 		}, nil
@@ -163,11 +165,9 @@ func (s *search) page(ctx context.Context, q Query, matches *bitset.BitSet, orde
 // agentsOf lists the ids of the agents that have a match, in order.
 func (v *view) agentsOf(matches *bitset.BitSet) []string {
 	var ids []string
-	var last *agent
-	for _, doc := range v.listed() {
-		if matches.Test(uint(doc)) && v.skills[doc].agent != last {
-			last = v.skills[doc].agent
-			ids = append(ids, last.ID)
+	for _, m := range v.agents {
+		if m.has(matches) {
+			ids = append(ids, m.ID)
 		}
 	}
 	return ids
@@ -176,11 +176,10 @@ func (v *view) agentsOf(matches *bitset.BitSet) []string {
 // row returns a zero score for each document, to be used until finish.
 func (s *search) row() []float32 {
 	row, ok := s.view.rows.Get().(*[]float32)
-	if ok {
-		clear(*row)
-	} else {
-		row = new(make([]float32, len(s.view.skills)))
+	if !ok {
+		row = new([]float32)
 	}
+	*row = append((*row)[:0], make([]float32, len(s.view.skills))...)
 	s.rows = append(s.rows, row)
 	return *row
 }

@@ -64,7 +64,7 @@ func (m *semantic) status(v *view) Status {
 		status.Semantic, status.Model = Ready, sp.ID()
 		status.Pending = v.vectors(m.epoch.Load(), sp.dimensions()).missing
 	case status.Semantic == Loading:
-		status.Pending = v.live
+		status.Pending = int(v.live.Count())
 	}
 	return status
 }

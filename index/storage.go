@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -19,9 +20,9 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// layout names the fields, analysis and stored values of this build. Change it
-// with any of them, and every index is rebuilt at its next start.
-const layout = "4"
+// layout names the fields, analysis, weights and stored values of this build.
+// Change it with any of them, and every index is rebuilt at its next start.
+const layout = "5"
 
 const layoutKey = "layout"
 
@@ -97,8 +98,9 @@ func foreignFile(dir string) string {
 }
 
 func reopen(dir string) (_ *storage, err error) {
+	// Bolt panics on some damaged pages, and reads past the end of a short file.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		// Bolt panics on some damaged pages.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("damaged: %v", cause)
 		}

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	bleveapi "github.com/blevesearch/bleve_index_api"
+
+	"a2aregistry/card"
 )
 
 // These bound the memory that Bleve needs to build one segment, which is some
@@ -18,6 +21,7 @@ const (
 // agent is an [Agent] as indexed.
 type agent struct {
 	Agent
+	// skills are in the order of their ids.
 	skills []skill
 }
 
@@ -33,14 +37,15 @@ func (ix *Index) Sync(all []Agent) error {
 	if err != nil {
 		return fmt.Errorf("read the search index: %w", err)
 	}
-	ix.agents = make(map[string]*agent, len(all))
+	r := newRoster()
 	w := writer{storage: ix.storage, batch: bleveapi.NewBatch()}
-	for _, given := range all {
+	for _, given := range byID(all) {
 		a := ix.admit(given)
 		if records := onDisk[a.ID]; !a.restore(records) {
 			w.drop(records)
 			w.put(a)
 		}
+		r.add(a)
 		delete(onDisk, a.ID)
 	}
 	for _, records := range onDisk {
@@ -49,7 +54,12 @@ func (ix *Index) Sync(all []Agent) error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	return ix.publish(nil)
+	return ix.publish(r, nil)
+}
+
+// byID sorts agents, so that a roster takes many of them at its end.
+func byID(agents []Agent) []Agent {
+	return slices.SortedStableFunc(slices.Values(agents), func(a, b Agent) int { return strings.Compare(a.ID, b.ID) })
 }
 
 // Apply removes some agents, then adds or replaces others. They can be found by
@@ -61,51 +71,58 @@ func (ix *Index) Apply(puts []Agent, deletes []string) error {
 		return errClosed
 	}
 	w := writer{storage: ix.storage, batch: bleveapi.NewBatch()}
-	changed := false
-	remove := func(id string) {
-		if old, ok := ix.agents[id]; ok {
+	r, changed := ix.view.next(), false
+	remove := func(id string) *agent {
+		old := r.remove(id)
+		if old != nil {
 			for i := range old.skills {
 				w.batch.Delete(documentID(id, i))
 			}
-			delete(ix.agents, id)
 			changed = true
 		}
+		return old
 	}
 	for _, id := range deletes {
 		remove(id)
 	}
-	for _, given := range puts {
-		if old, ok := ix.agents[given.ID]; ok && old.Revision == given.Revision && old.Domain == given.Domain {
+	for _, given := range byID(puts) {
+		if old := r.member(given.ID); old.agent != nil && old.Revision == given.Revision && old.Domain == given.Domain {
 			continue
 		}
-		old := ix.agents[given.ID]
-		remove(given.ID)
-		a := ix.admit(given)
+		old, a := remove(given.ID), ix.admit(given)
 		w.put(a)
 		a.inherit(old)
+		r.add(a)
 		changed = true
 	}
 	if !changed {
 		return nil
 	}
-	if err := w.flush(); err != nil {
+	err := w.flush()
+	if err != nil {
 		// Forgetting them makes the next attempt index them again.
 		for _, given := range puts {
-			delete(ix.agents, given.ID)
+			r.remove(given.ID)
 		}
-		return errors.Join(err, ix.publish(nil))
 	}
-	return ix.publish(ix.view.segments)
+	if r.sparse() {
+		return errors.Join(err, ix.publish(r.renumbered(), nil))
+	}
+	return errors.Join(err, ix.publish(r, ix.view))
 }
 
 func (ix *Index) admit(given Agent) *agent {
-	a := &agent{Agent: given, skills: make([]skill, len(given.Card.Skills))}
+	sorted := make([]*card.Skill, len(given.Card.Skills))
+	for i := range sorted {
+		sorted[i] = &given.Card.Skills[i]
+	}
+	slices.SortStableFunc(sorted, func(a, b *card.Skill) int { return strings.Compare(a.ID, b.ID) })
+	a := &agent{Agent: given, skills: make([]skill, len(sorted))}
 	for i := range a.skills {
 		s := &a.skills[i]
-		s.agent, s.Skill = a, &given.Card.Skills[i]
+		s.agent, s.Skill = a, sorted[i]
 		s.labels = ix.labels.intern(labelsOf(s))
 	}
-	ix.agents[a.ID] = a
 	return a
 }
 
@@ -138,17 +155,17 @@ func (ix *Index) refresh() error {
 	if err := now.Close(); err != nil || same {
 		return err
 	}
-	return ix.publish(ix.view.segments)
+	return ix.publish(ix.view.roster, ix.view)
 }
 
-// publish makes what has been written visible to searches. known holds the
-// skills of the segments that need not be read again.
-func (ix *Index) publish(known map[uint64][]*skill) error {
+// publish makes what has been written visible to searches. earlier is a view
+// with the same numbers, or nil.
+func (ix *Index) publish(r roster, earlier *view) error {
 	snapshot, err := ix.storage.snapshot()
 	if err != nil {
 		return fmt.Errorf("read the search index: %w", err)
 	}
-	next, err := newView(snapshot, ix.agents, known)
+	next, err := newView(snapshot, r, earlier)
 	if err != nil {
 		_ = snapshot.Close()
 		return fmt.Errorf("read the search index: %w", err)

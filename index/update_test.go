@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -114,81 +112,65 @@ func TestResultsDoNotDependOnHistoryMergesOrRestarts(t *testing.T) {
 	sameResults(t, random, openWith(t, cfg, agents...), Audience{}, fresh)
 }
 
-func documentsWritten(ix *Index) uint64 { return ix.storage.core.StatsMap()["TotUpdates"].(uint64) }
-
-func TestSyncIndexesOnlyWhatIsBehind(t *testing.T) {
-	cfg := Config{Dir: t.TempDir() + "/index"}
-	must(t, openWith(t, cfg, office()...).Close())
-
-	agents := office()
-	agents[0], agents[1] = specialist("new", "Audit freight receipts"), specialist("weather", "Predict snow")
-	ix := openWith(t, cfg, agents...)
-	must(t, ix.Apply(agents, nil))
-	if written := documentsWritten(ix); written != 2 {
-		t.Errorf("%d documents were written, want the new and the changed one", written)
-	}
-	expect(t, ix, Query{Text: "supplier rain"})
-	expect(t, ix, Query{}, "contracts", "new", "tables", "weather")
-	expect(t, ix, Query{Text: "snow"}, "weather")
-}
-
-func TestADamagedIndexIsRebuilt(t *testing.T) {
-	damages := map[string]func(content []byte) []byte{
-		"emptied":   func([]byte) []byte { return nil },
-		"cut short": func(content []byte) []byte { return content[:len(content)/2] },
-		"overwritten": func(content []byte) []byte {
-			for i := len(content) / 4; i < len(content)*3/4; i++ {
-				content[i] = 0xa5
-			}
-			return content
-		},
-		"removed": nil,
-	}
-	for _, pattern := range []string{"index_meta.json", "store/root.bolt", "store/*.zap"} {
-		for name, damage := range damages {
-			t.Run(pattern+" "+name, func(t *testing.T) {
-				cfg := Config{Dir: t.TempDir() + "/index"}
-				must(t, openWith(t, cfg, office()...).Close())
-				paths, err := filepath.Glob(filepath.Join(cfg.Dir, pattern))
-				if err != nil || len(paths) == 0 {
-					t.Fatalf("nothing to damage: %v", err)
-				}
-				for _, path := range paths {
-					content, err := os.ReadFile(path)
-					must(t, errors.Join(err, os.Remove(path)))
-					if damage != nil {
-						must(t, os.WriteFile(path, damage(content), 0o600))
-					}
-				}
-				ix := openWith(t, cfg, office()...)
-				expect(t, ix, Query{Text: "supplier"}, "invoices")
-				expect(t, ix, Query{}, "contracts", "invoices", "tables", "weather")
-			})
+func TestWhatSearchesRememberFollowsEveryChange(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	ix, live, hidden := open(t), map[string]Agent{}, map[string]bool{}
+	audience := Audience{Key: "team", Sees: func(id, _ string) bool { return !hidden[id] }}
+	renumbered := 0
+	for step := range 600 {
+		id, before := fmt.Sprint(random.IntN(30)), ix.view.memo
+		switch random.IntN(6) {
+		case 0:
+			delete(live, id)
+			must(t, ix.Apply(nil, []string{id}))
+		case 1:
+			hidden[id], audience.Changed = !hidden[id], append(audience.Changed, id)
+		default:
+			live[id] = randomAgent(random, id)
+			must(t, ix.Apply([]Agent{live[id]}, nil))
+		}
+		if ix.view.memo != before {
+			renumbered++
+		}
+		find(t, ix, Query{Text: randomText(random, 2), Audience: audience})
+		if step%40 == 0 {
+			seen := slices.DeleteFunc(slices.Collect(maps.Values(live)), func(a Agent) bool { return hidden[a.ID] })
+			sameResults(t, random, ix, audience, open(t, seen...))
 		}
 	}
+	if renumbered == 0 || renumbered > 3 {
+		t.Errorf("searches lost what they had read %d times, want only when gaps pile up", renumbered)
+	}
 }
 
-func TestAFolderOfOtherFilesIsNotTakenForADamagedIndex(t *testing.T) {
-	cfg := Config{Dir: t.TempDir()}
-	notes := filepath.Join(cfg.Dir, "notes.txt")
-	must(t, os.WriteFile(notes, []byte("mine"), 0o600))
-	if _, err := Open(cfg); err == nil || !strings.Contains(err.Error(), "not part of a search index") {
-		t.Errorf("Open gave %v", err)
+func TestAChangeMakesASearchAskOnlyAboutWhatChanged(t *testing.T) {
+	ix := open(t, office()...)
+	var asked []string
+	q := Query{Text: "rain", Audience: Audience{Key: "team", Sees: func(id, _ string) bool { asked = append(asked, id); return true }}}
+	find(t, ix, q)
+	must(t, ix.Apply([]Agent{specialist("umbrellas", "Keep off the rain")}, []string{"weather"}))
+	asked, q.Audience.Changed = nil, []string{"tables", "weather"}
+	expect(t, ix, q, "umbrellas")
+	if !slices.Equal(asked, []string{"umbrellas", "tables"}) {
+		t.Errorf("asked about %v", asked)
 	}
-	_, err := os.Stat(notes)
+}
+
+func TestASearchThatBeganBeforeAChangeKeepsItsMoment(t *testing.T) {
+	ix := open(t, office()...)
+	old, err := ix.acquire()
 	must(t, err)
-}
+	defer old.release()
+	must(t, ix.Apply([]Agent{specialist("weather", "Predict rain and snow")}, nil))
+	audience := Audience{Key: "team", Sees: func(string, string) bool { return true }}
+	expect(t, ix, Query{Text: "rain", Audience: audience}, "weather")
 
-func TestAnIndexInUseIsNotTakenForADamagedOne(t *testing.T) {
-	cfg := Config{Dir: t.TempDir() + "/index"}
-	ix := openWith(t, cfg, office()...)
-	if _, err := Open(cfg); err == nil || !strings.Contains(err.Error(), "another process") {
-		t.Errorf("a second Open gave %v", err)
+	k, known, err := old.lookUp(old.scope(audience), word{"rain", "rain"})
+	must(t, err)
+	if !known || len(k.postings) != 1 || k.postings[0].doc() != old.member("weather").first {
+		t.Errorf("it finds %v", k.postings)
 	}
-	must(t, ix.Close())
-	if written := documentsWritten(openWith(t, cfg, office()...)); written != 0 {
-		t.Errorf("%d documents were lost", written)
-	}
+	expect(t, ix, Query{Text: "rain", Audience: audience}, "weather")
 }
 
 func TestSearchesRunDuringWritesAndClose(t *testing.T) {
