@@ -34,10 +34,8 @@ func (l *lab) publish(agents, skills int) site {
 	return s
 }
 
-// trusting starts a registry that can crawl the site.
-func (l *lab) trusting(s site) *registry {
-	return l.newRegistry("--ca-file", filepath.Join(s.dir, "authority.pem"))
-}
+// trust returns the flags that let a registry crawl the site.
+func (s site) trust() []string { return []string{"--ca-file", filepath.Join(s.dir, "authority.pem")} }
 
 // register adds domains of one agent each, waits for them, and returns their ids.
 func (r *registry) register(origins []string) (ids []string) {
@@ -68,7 +66,7 @@ func (l *lab) withCatalog(skills int, flags ...string) *registry {
 		log.Printf("crawling %s skills", count(skills))
 		l.scoped(func() {
 			s := l.publish(skills/skillsPerAgent, skillsPerAgent)
-			r := l.trusting(s)
+			r := l.newRegistry(s.trust()...)
 			r.register(s.origins)
 			r.settle()
 			r.shutDown()

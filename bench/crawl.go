@@ -25,7 +25,7 @@ func (l *lab) compareCrawl() {
 
 func (l *lab) crawl(domains int) {
 	s := l.publish(domains, crawledSkills)
-	r := l.trusting(s)
+	r := l.newRegistry(s.trust()...)
 	bare := inProcess("A bare fetch-and-verify loop", l.peer("fetch-and-verify", "-dir", s.dir), func() string { return strings.Join(s.origins, " ") })
 	var ids []string
 	first := calling("registry", r.server, 1, func() error { return attempt(func() { ids = r.register(s.origins) }) })

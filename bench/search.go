@@ -15,6 +15,9 @@ import (
 	"a2aregistry/internal/embed"
 )
 
+// searchesPerChange is far fewer than a real registry has.
+const searchesPerChange = 10
+
 // searchFor returns an operation that searches for a new request each time.
 func (r *registry) searchFor() func() error {
 	to := r.caller("/v1/search?q=")
@@ -38,12 +41,14 @@ func (l *lab) compareSearch() {
 				c.slowness = 20
 				return c
 			}
-			r := l.withCatalog(skills)
-			// The index keeps the postings that it has read, until the catalog changes.
+			newcomers := l.publish(l.searches/2/searchesPerChange, skillsPerAgent)
+			r := l.withCatalog(skills, newcomers.trust()...)
+			// The index keeps the postings that it has read.
 			first, ours := r.searching("registry"), r.searching("registry")
 			first.take(l.searches / 2)
 			fts5, bleve := engine("SQLite FTS5, in process", "fts5"), engine("Bleve's match query, in process", "bleve")
 			l.race(5*l.searches, ours, fts5, bleve)
+			changing := r.searchingAmidChanges(l.shelf[skills].origins, newcomers.origins)
 			// With few skills the cost is that of HTTP and the reply, which the others are spared.
 			tenth, half := 0.1, 0.5
 			if skills == l.fewSkills {
@@ -52,9 +57,23 @@ func (l *lab) compareSearch() {
 			work := "Keyword search over HTTP, " + count(skills) + " skills"
 			l.report.compareCPU(work, ours, fts5, tenth)
 			l.report.compareCPU(work, ours, bleve, half)
-			l.report.compareCPU(work+": the first "+count(len(first.times))+" after a start", first, fts5, noTarget)
+			l.report.compareCPU(work+": the first "+count(len(first.times))+" after a start", first, fts5, tenth)
+			l.report.compareCPU(work+": a change before every "+count(searchesPerChange), changing, fts5, tenth)
 		})
 	}
+}
+
+// searchingAmidChanges replaces one agent before each turn. The change's own
+// work is not counted, and all that it leaves to searches is.
+func (r *registry) searchingAmidChanges(leaving, coming []string) *contender {
+	c := r.searching("registry")
+	for i, origin := range coming {
+		r.ask("DELETE /v1/domains/"+r.add(leaving[i]).DomainID, nil, nil)
+		r.add(origin)
+		r.settleFor(20 * time.Millisecond)
+		c.take(searchesPerChange)
+	}
+	return c
 }
 
 // standInModel is an embedding service whose vectors cost nothing and mean nothing.

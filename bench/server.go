@@ -73,8 +73,9 @@ func (p *server) await(what string, interval time.Duration, holds func() bool) {
 }
 
 // settle waits until the process has no work left in the background.
-func (p *server) settle() {
-	const window = 200 * time.Millisecond
+func (p *server) settle() { p.settleFor(200 * time.Millisecond) }
+
+func (p *server) settleFor(window time.Duration) {
 	p.await("it fell idle", 0, func() bool {
 		before := p.cpu()
 		time.Sleep(window)
