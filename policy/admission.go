@@ -70,10 +70,21 @@ func (t Terms) passes(r *Record, rev *Revision) (string, bool) {
 // signature first.
 func (t Terms) Changes(r *Record, rev *Revision) []Change {
 	switch {
-	case rev.signed() && !t.underPin(r, rev):
+	case t.changesKeys(r, rev):
 		return slices.Concat([]Change{ChangeKeys}, rev.Changes)
 	case !rev.signed() && r.Current.signed():
 		return slices.Concat([]Change{ChangeSignature}, rev.Changes)
 	}
 	return rev.Changes
+}
+
+// changesKeys reports whether a signed revision rests on keys that are new. An
+// unreviewed pin keeps the live content in service through a rotation, but is new
+// to any change that routing or credentials depend on.
+func (t Terms) changesKeys(r *Record, rev *Revision) bool {
+	pins := t.pins(r)
+	if len(rev.Changes) > 0 && len(t.Keys()) == 0 {
+		pins = without(pins, r.Unreviewed)
+	}
+	return rev.signed() && !overlap(rev.Signers, pins)
 }

@@ -18,7 +18,8 @@ type Change string
 
 // The kinds of change.
 const (
-	// ChangeKeys is a signature by a key of the domain that is not pinned.
+	// ChangeKeys is a signature by a key of the domain that is not pinned or,
+	// beside any other change, by one that only co-signing has pinned.
 	ChangeKeys Change = "keys"
 	// ChangeSignature is the loss of a signature.
 	ChangeSignature   Change = "signature"
@@ -43,7 +44,7 @@ func AllChanges() []Change {
 func (c Change) describe(rev *Revision) string {
 	switch c {
 	case ChangeKeys:
-		return "no pinned key signed the card"
+		return "only a new key signed the card"
 	case ChangeSignature:
 		if rev.Verdict == verify.Unverifiable {
 			return "the card's signature cannot be checked"

@@ -87,9 +87,9 @@ func (s *step) settle() {
 // a waiting card that only such keys signed becomes invalid, as its next fetch
 // would find.
 func (s *step) withdrawKeys(remaining []string, rejudge bool) {
-	gone := slices.DeleteFunc(slices.Clone(s.Pins), func(pin string) bool { return slices.Contains(remaining, pin) })
+	gone := without(s.Pins, remaining)
 	if len(gone) > 0 {
-		s.Pins = keep(s.Pins, remaining)
+		s.Pins, s.Unreviewed = keep(s.Pins, remaining), keep(s.Unreviewed, remaining)
 		s.note(ActionUnpin, nil, "the key is no longer among the domain's keys", gone...)
 	}
 	if !rejudge {
@@ -176,14 +176,17 @@ func (rev *Revision) lists(endpoints []Endpoint) bool {
 }
 
 func (s *step) pin(rev *Revision) {
-	added := slices.DeleteFunc(slices.Clone(rev.Signers), func(key string) bool { return slices.Contains(s.Pins, key) })
+	added := without(rev.Signers, s.Pins)
 	if len(added) > 0 {
-		s.Pins = sortedSet(s.Pins, added)
+		s.Pins, s.Unreviewed = sortedSet(s.Pins, added), sortedSet(s.Unreviewed, added)
 		s.note(ActionPin, rev, "the key signed an authentic card", added...)
 	}
 }
 
 func (s *step) goLive(rev *Revision, action, reason string) {
+	if s.changesKeys(s.Record, rev) { // which an admin or a rule has then accepted
+		s.Unreviewed = without(s.Unreviewed, rev.Signers)
+	}
 	if s.Admitted && s.Current.ID != rev.ID {
 		former := append(slices.DeleteFunc(slices.Clone(s.Former), func(id string) bool { return id == rev.ID }), s.Current.ID)
 		s.Former = former[max(0, len(former)-maxFormer):]

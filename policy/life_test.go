@@ -169,6 +169,26 @@ func TestCoSigningRotatesAKey(t *testing.T) {
 	l.serve(signedBy("b", "1")).is("active 1").pinned("b")
 }
 
+func TestAKeyThatOnlyCoSignedChangesNothingGuardedUntilItIsReviewed(t *testing.T) {
+	cosigned := func(rule ...string) *life {
+		l := newLife(t, rule...).serve(signedBy("a", "1"))
+		l.keys = "abc"
+		return l.serve(signedBy("ab", "1"))
+	}
+	l := cosigned("autoApprove: endpoints").serve(signedBy("b", "2")).is("active 2")
+	l.serve(signedBy("b", "3", ChangeEndpoints)).is("active 2 held 3")
+	if got := l.terms.Changes(&l.Record, l.Held); !slices.Equal(got, []Change{ChangeKeys, ChangeEndpoints}) {
+		t.Errorf("the review shows %v", got)
+	}
+	// Neither a key that it co-signs for, nor an approval that named no key, gets around that.
+	l.serve(signedBy("bc", "2")).serve(signedBy("c", "3", ChangeEndpoints)).is("active 2 held 3")
+	l.serve(signedBy("ab", "4", ChangeSkills)).approve("4").approve("4").serve(signedBy("b", "5", ChangeEndpoints)).is("active 4 held 5")
+	l.approve("5").serve(signedBy("b", "6", ChangeEndpoints)).is("active 6")
+
+	cosigned("autoApprove: endpoints").serve(signedBy("ab", "2", ChangeEndpoints)).is("active 2")
+	cosigned("autoApprove: [endpoints, keys]").serve(signedBy("b", "2", ChangeEndpoints)).is("active 2")
+}
+
 func TestWithdrawnKeySuspendsAtOnceButAFailedFetchDoesNot(t *testing.T) {
 	l := newLife(t).serve(signedBy("a", "1"))
 	l.keys = "?"

@@ -64,6 +64,9 @@ type Record struct {
 	// Approver is the admin who approved Current, if one did.
 	Approver string   `json:"approver,omitempty"`
 	Pins     []string `json:"pins,omitempty"`
+	// Unreviewed are the pins that came by signing a card that was authentic
+	// anyway. No signature covers another, so whoever controls the site can do that.
+	Unreviewed []string `json:"unreviewed,omitempty"`
 	// Listed is a digest of the keys that the policy listed at the last step, by
 	// which a change to them is noticed.
 	Listed string `json:"listed,omitempty"`

@@ -89,6 +89,11 @@ func keep(values, allowed []string) []string {
 	return kept
 }
 
+// without returns, in a new slice, the values that are not among the unwanted.
+func without(values, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(unwanted, value) })
+}
+
 // Unused names the rules with domains or agents that none of the sources has,
 // which is how a misspelled name shows.
 func (p *Policy) Unused(sources []Source) []string {
