@@ -48,6 +48,8 @@ type Config struct {
 	// PolicyFile is loaded at start and whenever it changes. Without one, the
 	// policy that was loaded last stays in force.
 	PolicyFile string
+	// DataDir is where a replica notes which policy file it loaded.
+	DataDir string
 	// RefusalRetention is how long the audit log keeps refused calls; zero is the
 	// default. AuditRetention is how long it keeps anything; zero is for ever.
 	RefusalRetention, AuditRetention time.Duration

@@ -56,7 +56,7 @@ func (h *harness) open() {
 	ix := must(index.Open(index.Config{Dir: filepath.Join(h.database.Dir, index.DirName)}))
 	h.stop = sync.OnceFunc(func() { h.check(errors.Join(ix.Close(), db.Close())) })
 	h.t.Cleanup(h.stop)
-	h.config.DB, h.config.Index = db, ix
+	h.config.DB, h.config.Index, h.config.DataDir = db, ix, h.database.Dir
 	h.Catalog = must(Open(context.Background(), h.config))
 }
 

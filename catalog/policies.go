@@ -33,6 +33,8 @@ type storedPolicy struct {
 	Origin   string    `json:"origin"`
 	Actor    string    `json:"actor"`
 	LoadedAt time.Time `json:"loadedAt"`
+	// Replaced holds digests of the policies that were in force before, oldest first.
+	Replaced []string `json:"replaced,omitempty"`
 }
 
 type loadedPolicy struct {
@@ -109,10 +111,6 @@ func (c *Catalog) storePolicy(ctx context.Context, actor, origin string, text []
 	if err != nil {
 		return err
 	}
-	data, err := encode(storedPolicy{text, origin, actor, c.now()})
-	if err != nil {
-		return err
-	}
 	return c.db.Write(ctx, func(q store.Queries) error {
 		// No agent is judged under the old policy once this commits.
 		if _, err := q.Bump(store.TopicAgents); err != nil {
@@ -123,6 +121,10 @@ func (c *Catalog) storePolicy(ctx context.Context, actor, origin string, text []
 			return err
 		}
 		version, err := q.Bump(store.TopicPolicy)
+		if err != nil {
+			return err
+		}
+		data, err := encode(storedPolicy{text, origin, actor, c.now(), old.replacedBy(text)})
 		if err != nil {
 			return err
 		}
@@ -167,9 +169,15 @@ func (c *Catalog) openPolicyFile(ctx context.Context) error {
 	}
 	text, err := c.readPolicyFile()
 	if err == nil {
-		err = c.storePolicy(ctx, store.ActorRegistry, c.cfg.PolicyFile, text)
+		err = c.checkStale(ctx, text)
 	}
-	if err != nil {
+	if err == nil {
+		err = c.storePolicyFile(ctx, store.ActorRegistry, text)
+	}
+	if errors.Is(err, errStaleFile) {
+		c.file.problem = err
+		c.log.Error("the policy file was not loaded", "file", c.cfg.PolicyFile, "error", err)
+	} else if err != nil {
 		return fmt.Errorf("policy file %s: %w", c.cfg.PolicyFile, err)
 	}
 	c.file.tried = fileDigest(text, nil)
@@ -223,7 +231,7 @@ func (c *Catalog) pollPolicyFile(ctx context.Context) error {
 func (c *Catalog) loadPolicyFile(ctx context.Context, actor string, text []byte, readErr error) error {
 	err := readErr
 	if err == nil {
-		err = c.storePolicy(ctx, actor, c.cfg.PolicyFile, text)
+		err = c.storePolicyFile(ctx, actor, text)
 	}
 	if _, bad := errors.AsType[policy.Problems](err); err != nil && !bad {
 		return err

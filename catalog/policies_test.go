@@ -10,6 +10,8 @@ import (
 
 	"a2aregistry/auth"
 	"a2aregistry/policy"
+	"a2aregistry/store"
+	"a2aregistry/store/storetest"
 )
 
 const denyAnn = "mode: open\nrules:\n  - effect: deny\n    callers: ann\n"
@@ -50,6 +52,44 @@ func TestEditedFileIsLoadedAndABadOneKeepsTheLastGood(t *testing.T) {
 	h.check(h.ReloadPolicy(t.Context(), "admin"))
 	same(t, "after the repair", h.Policy().Error == "" && h.sees(caller("ann"), "acme.com"), true)
 	same(t, "applying over a file", errors.Is(h.ApplyPolicy(t.Context(), "admin", []byte(denyAnn)), ErrPolicyFromFile), true)
+}
+
+func TestAReplicaBringsBackAReplacedPolicyOnlyOnPurpose(t *testing.T) {
+	const open = "mode: open"
+	database := storetest.SharedConfig(t)
+	replica := func() *harness {
+		database.Dir = t.TempDir()
+		return startOn(t, database, Config{PolicyFile: writePolicy(t, filepath.Join(t.TempDir(), "policy.yaml"), open)})
+	}
+	edited, forgotten := replica(), replica()
+	writePolicy(t, edited.config.PolicyFile, denyAnn)
+	edited.check(edited.ReloadPolicy(t.Context(), "admin"))
+
+	for range 2 {
+		forgotten.restart()
+		forgotten.check(errors.Join(forgotten.pollPolicyFile(t.Context()), forgotten.pollPolicyFile(t.Context())))
+		if status := forgotten.Policy(); status.Text != denyAnn || status.Error == "" {
+			t.Errorf("after a restart with the old file: %+v", status)
+		}
+	}
+	fresh := forgotten.config
+	fresh.DataDir = t.TempDir()
+	if _, err := Open(t.Context(), fresh); !errors.Is(err, errMaybeStale) {
+		t.Errorf("a new replica with the old file gave %v", err)
+	}
+
+	writePolicy(t, edited.config.PolicyFile, open)
+	edited.restart()
+	same(t, "after the edit was reverted", edited.Policy().Text, open)
+	same(t, "a new replica then", replica().Policy().Error, "")
+}
+
+func TestASingleNodeAlwaysFollowsItsFile(t *testing.T) {
+	path := writePolicy(t, filepath.Join(t.TempDir(), "policy.yaml"), denyAnn)
+	h := startOn(t, store.Config{Dir: t.TempDir()}, Config{PolicyFile: path})
+	h.check(h.storePolicy(t.Context(), "admin", "API", []byte("mode: open")))
+	h.restart()
+	same(t, "the policy", h.Policy().Text, denyAnn)
 }
 
 func TestFileCaughtHalfWrittenIsNotLoaded(t *testing.T) {

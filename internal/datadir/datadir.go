@@ -1,5 +1,5 @@
 // Package datadir holds the files through which a server tells commands on the
-// same machine where it listens and how to sign in.
+// same machine where it listens and how to sign in, and its next start what it loaded.
 package datadir
 
 import (
@@ -21,6 +21,8 @@ const (
 	AdminToken File = "admin-token"
 	// Address holds the URL of the server while it runs.
 	Address File = "address"
+	// Policy holds a digest of the policy file that a replica loaded last.
+	Policy File = "policy-digest"
 )
 
 // Path returns where the file is in dir.

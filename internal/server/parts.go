@@ -78,7 +78,7 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 	}
 	s.onClose(s.index.Close)
 	s.catalog, err = catalog.Open(ctx, catalog.Config{
-		DB: s.db, Index: s.index, Credentials: s.vault, PolicyFile: s.config.PolicyFile, Log: s.log,
+		DB: s.db, Index: s.index, Credentials: s.vault, PolicyFile: s.config.PolicyFile, DataDir: s.config.Data, Log: s.log,
 		RefusalRetention: s.config.RefusalRetention, AuditRetention: s.config.AuditRetention,
 		Webhook: catalog.Webhook{URL: s.config.ReviewWebhook, Secret: s.config.ReviewWebhookSecret, Client: s.webhooks.Client(outbound.Private)},
 	})
