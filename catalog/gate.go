@@ -15,18 +15,29 @@ import (
 // viewer is a caller under one policy.
 type viewer struct {
 	caller      auth.Caller
+	policy      *policy.Policy
 	audience    *policy.Audience
 	credentials Credentials
 }
 
 func (c *Catalog) viewer(p *policy.Policy, caller auth.Caller) viewer {
-	return viewer{caller, p.Audience(policy.Caller{ID: caller.ID, Groups: caller.Groups}), c.cfg.Credentials}
+	return viewer{caller, p, p.Audience(policy.Caller{ID: caller.ID, Groups: caller.Groups}), c.cfg.Credentials}
 }
 
 // mayUse keeps what was fetched behind a login from the public, even if its
 // credential is for every caller.
 func (v viewer) mayUse(credential string) bool {
-	return credential == "" || v.credentials != nil && v.caller.ID != auth.Public && v.credentials.MayUse(v.caller, credential)
+	return credential == "" || v.credentials != nil && v.caller.ID != auth.Public && v.credentials.MayUse(withGroups(v.policy, v.caller), credential)
+}
+
+// WithGroups adds to a caller's own groups those that the policy puts it in.
+func (c *Catalog) WithGroups(caller auth.Caller) auth.Caller {
+	return withGroups(c.memory.loaded().Policy, caller)
+}
+
+func withGroups(p *policy.Policy, caller auth.Caller) auth.Caller {
+	caller.Groups = p.GroupsOf(policy.Caller{ID: caller.ID, Groups: caller.Groups})
+	return caller
 }
 
 // decide returns the decision that lets the viewer use the agent, or nil. The

@@ -57,10 +57,12 @@ func TestSkillRuleHidesTheSkillEverywhereButLeavesTheAgent(t *testing.T) {
 	same(t, "hidden skills", fmt.Sprint(must(h.Explain(ann, "acme.com")).HiddenSkills), "[pay]")
 }
 
-// vault lets one caller use every credential.
+// vault lets one caller or group use every credential.
 type vault struct{ user atomic.Value }
 
-func (v *vault) MayUse(c auth.Caller, _ string) bool { return c.ID == v.user.Load() }
+func (v *vault) MayUse(c auth.Caller, _ string) bool {
+	return c.ID == v.user.Load() || slices.Contains(c.Groups, v.user.Load().(string))
+}
 
 func TestExtendedSkillsAreForThoseWhoMayUseTheCredential(t *testing.T) {
 	var credentials vault
@@ -76,7 +78,8 @@ func TestExtendedSkillsAreForThoseWhoMayUseTheCredential(t *testing.T) {
 	same(t, "ann", h.found(caller("ann"), "account"), "acme.com/pay acme.com/read")
 	same(t, "bob", h.found(caller("bob"), "account"), "acme.com/read")
 
-	credentials.user.Store("bob")
+	credentials.user.Store("finance")
+	h.apply("mode: open\ngroups: {finance: bob}")
 	same(t, "ann without the credential", h.found(caller("ann"), "account"), "acme.com/read")
 	h.observe(acme.set("version", "2").crawl())
 	same(t, "after a crawl without the extended card", h.found(caller("bob"), "account"), "acme.com/pay acme.com/read")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"a2aregistry/catalog"
+	"a2aregistry/credential"
 	"a2aregistry/internal/outbound"
 	"a2aregistry/store"
 )
@@ -170,9 +171,12 @@ func (c *Crawler) Wait(ctx context.Context, tickets ...Ticket) error {
 	return c.config.Catalog.Sync(ctx)
 }
 
-// Remove forgets a domain and removes its agents.
+// Remove forgets a domain and removes its agents and their credentials.
 func (c *Crawler) Remove(ctx context.Context, actor, id, reason string) error {
 	err := c.config.Catalog.RemoveDomain(ctx, func(q store.Queries) error {
+		if err := credential.DeleteForDomain(q, actor, id); err != nil {
+			return err
+		}
 		if err := q.DeleteDomain(id); err != nil {
 			return err
 		}
@@ -182,11 +186,14 @@ func (c *Crawler) Remove(ctx context.Context, actor, id, reason string) error {
 		return translate(id, err)
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	if crawl, ok := c.running[id]; ok {
 		crawl.cancel()
 	}
-	return nil
+	c.mu.Unlock()
+	if c.config.Vault == nil {
+		return nil
+	}
+	return c.config.Vault.Sync(context.WithoutCancel(ctx))
 }
 
 // Domain returns a registered domain.

@@ -20,6 +20,8 @@ import (
 // Topic changes when a credential is stored, signed in to or removed.
 const Topic store.Topic = "credentials"
 
+const actionDelete = "credential.delete"
+
 // ErrNotFound reports that no credential has the given name.
 var ErrNotFound = errors.New("no credential has that name")
 
@@ -147,8 +149,43 @@ func (v *Vault) Delete(ctx context.Context, actor, name string) error {
 	if !validName.MatchString(name) {
 		return ErrNotFound
 	}
-	audit := store.AuditEntry{Actor: actor, Action: "credential.delete", Subject: name}
+	audit := store.AuditEntry{Actor: actor, Action: actionDelete, Subject: name}
 	return v.change(ctx, audit, func(q store.Queries, _ int64) error { return q.DeleteCredential(name) })
+}
+
+// DeleteForDomain removes the credentials that serve only a domain and its
+// agents, since whoever has that name next would be sent them. It belongs in the
+// transaction that removes the domain, before that, and [Vault.Sync] after it.
+func DeleteForDomain(q store.Queries, actor, domainID string) error {
+	if _, err := q.Bump(Topic); err != nil {
+		return err
+	}
+	rows, err := q.Credentials()
+	if err != nil {
+		return err
+	}
+	agents, err := q.AgentIDsInDomain(domainID)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		var settings Settings
+		err := json.Unmarshal([]byte(row.Settings), &settings)
+		owned := slices.Contains(agents, settings.Agent)
+		if err == nil && settings.Domain != "" {
+			owned, err = q.OnlyDomainAt(domainID, settings.Domain)
+		}
+		if err == nil && owned {
+			err = q.DeleteCredential(row.Name)
+		}
+		if err == nil && owned {
+			err = q.Audit(store.AuditEntry{Actor: actor, Action: actionDelete, Subject: row.Name, Reason: "its domain was removed"})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // change makes an audited change, and has it in effect here before it returns.

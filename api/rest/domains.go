@@ -107,7 +107,7 @@ func Domains(api *API, crawl *crawler.Crawler, cat *catalog.Catalog, publicURL s
 	handle(api, admin("getDomain", http.MethodGet, "/{id}", "Show a domain and its agents", ""), d.get)
 	handle(api, admin("listFetches", http.MethodGet, "/{id}/fetches", "List the fetches of the last crawl", "Problems come first."), d.fetches)
 	handle(api, admin("refreshDomain", http.MethodPost, "/{id}/refresh", "Crawl a domain now", "The domain is always asked again for its cards and keys."), d.refresh)
-	handle(api, admin("removeDomain", http.MethodDelete, "/{id}", "Remove a domain and its agents", ""), d.remove)
+	handle(api, admin("removeDomain", http.MethodDelete, "/{id}", "Remove a domain, its agents and their credentials", ""), d.remove)
 }
 
 func (d domainRoutes) add(ctx context.Context, caller auth.Caller, in *struct {

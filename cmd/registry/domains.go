@@ -217,14 +217,14 @@ func (a *app) domainsRemoveCommand() *cobra.Command {
 	var reason string
 	command := &cobra.Command{
 		Use:               "remove DOMAIN",
-		Short:             "Remove a domain and its agents",
+		Short:             "Remove a domain, its agents and their credentials",
 		Args:              needs("DOMAIN"),
 		ValidArgsFunction: a.completeWith(completeDomains),
 		RunE: a.remote(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := c.Delete(ctx, client.Query(domainPath(args[0]), url.Values{"reason": {reason}})); err != nil {
 				return err
 			}
-			return a.print(map[string]string{"removed": args[0]}, func() { a.printf("Removed %s and its agents.\n", args[0]) })
+			return a.print(map[string]string{"removed": args[0]}, func() { a.printf("Removed %s, its agents and their credentials.\n", args[0]) })
 		}),
 	}
 	command.Flags().StringVar(&reason, "reason", "", "`TEXT` for the audit log")

@@ -10,6 +10,7 @@ import (
 
 	"a2aregistry/api/rest"
 	"a2aregistry/credential"
+	"a2aregistry/internal/client"
 	"a2aregistry/internal/testkit"
 )
 
@@ -51,5 +52,40 @@ func TestAnAgentGetsTheStoredCredentialAndNeverTheCallers(t *testing.T) {
 		if text := fmt.Sprint(shown); strings.Contains(text, "partner-token") || !strings.Contains(text, agent.ID+".partner") {
 			t.Errorf("%s shows %s", path, text)
 		}
+	}
+}
+
+func TestCredentialsGoWithTheLastDomainThatUsesThem(t *testing.T) {
+	r, leaving, staying := testkit.Start(t), testkit.NewPublisher(t, "A", "Ship parcels"), testkit.NewPublisher(t, "B", "Ship letters")
+	leaving.Publish(t)
+	staying.Publish(t)
+	agent, other := r.Add(t, leaving.URL), r.Add(t, staying.URL)
+	var sameOrigin struct{ ID string }
+	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/domains?wait=true", map[string]string{"domain": leaving.URL + "/other/card.json"}, &sameOrigin))
+	for name, settings := range map[string]credential.Settings{
+		"agent": {Agent: agent.ID}, "origin": {Domain: leaving.URL},
+		"other-agent": {Agent: other.ID}, "other-origin": {Domain: staying.URL}, "unregistered": {Domain: "partner.invalid"},
+	} {
+		settings.Kind = credential.Bearer
+		testkit.Must(t, r.Admin.Post(t.Context(), "/v1/credentials", rest.NewCredential{Name: name, Settings: settings, Secret: "partner-token"}, nil))
+	}
+	for _, step := range []struct{ removed, left string }{
+		{agent.DomainID, "origin other-agent other-origin unregistered"},
+		{sameOrigin.ID, "other-agent other-origin unregistered"},
+	} {
+		testkit.Must(t, r.Admin.Delete(t.Context(), client.Path("/v1/domains/%s", step.removed)))
+		var list rest.CredentialList
+		testkit.Must(t, r.Admin.Get(t.Context(), "/v1/credentials", &list))
+		var names []string
+		for _, info := range list.Credentials {
+			names = append(names, info.Name)
+		}
+		if left := strings.Join(names, " "); left != step.left {
+			t.Errorf("without %s, these are left: %s", step.removed, left)
+		}
+	}
+	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/delegate", map[string]string{"agent": r.Add(t, leaving.URL).ID, "text": "hello"}, nil))
+	if got, sent := leaving.Received()[0].Params.Get("Authorization"); sent {
+		t.Errorf("the name's next owner got %q", got)
 	}
 }
