@@ -30,9 +30,9 @@ type provider struct {
 	issued    int
 	challenge string
 	revoked   bool
-	// polls holds when a device's token was asked for. The first is pending if wait is set.
+	// polls holds when a device's token was asked for. The first gets the error wait, if that is set.
 	polls []time.Time
-	wait  bool
+	wait  string
 }
 
 func newProvider(t *testing.T) *provider {
@@ -66,13 +66,13 @@ func (p *provider) token(w http.ResponseWriter, r *http.Request) {
 	case "client_credentials":
 		granted = secret == "s3cret" && r.FormValue("scope") == "orders"
 	case "authorization_code":
-		granted = r.FormValue("code") == "good" && r.FormValue("redirect_uri") == callbackURL &&
+		granted = r.FormValue("code") == "good" && r.FormValue("redirect_uri") == callbackURL+"/"+r.Host &&
 			oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == p.challenge
 	case "refresh_token":
 		granted = r.FormValue("refresh_token") == fmt.Sprint("refresh-", p.issued)
 	case "urn:ietf:params:oauth:grant-type:device_code":
-		if p.polls = append(p.polls, time.Now()); p.wait && len(p.polls) == 1 {
-			reply(w, http.StatusBadRequest, map[string]any{"error": "authorization_pending"})
+		if p.polls = append(p.polls, time.Now()); p.wait != "" && len(p.polls) == 1 {
+			reply(w, http.StatusBadRequest, map[string]any{"error": p.wait})
 			return
 		}
 		granted = r.FormValue("device_code") == "dev"
@@ -144,11 +144,14 @@ func TestOpenIDConnectSignsInWithPKCEAndReplicasShareTheRefresh(t *testing.T) {
 	}
 	link := must(url.Parse(signIn.URL))(t).Query()
 	p.challenge = link.Get("code_challenge")
-	if _, err := vault.Redeem(t.Context(), "guess."+info.Name, "good"); !errors.Is(err, credential.ErrNoSignIn) {
+	if _, err := vault.Redeem(t.Context(), p.Listener.Addr().String(), "guess."+info.Name, "good"); !errors.Is(err, credential.ErrNoSignIn) {
 		t.Errorf("with a wrong state: %v", err)
 	}
-	must(vault.Redeem(t.Context(), link.Get("state"), "good"))(t)
-	if _, err := vault.Redeem(t.Context(), link.Get("state"), "good"); !errors.Is(err, credential.ErrNoSignIn) {
+	if _, err := vault.Redeem(t.Context(), "login.example", link.Get("state"), "good"); !errors.Is(err, credential.ErrNoSignIn) || p.issued > 0 {
+		t.Errorf("with a code that came back from another server: %v", err)
+	}
+	must(vault.Redeem(t.Context(), p.Listener.Addr().String(), link.Get("state"), "good"))(t)
+	if _, err := vault.Redeem(t.Context(), p.Listener.Addr().String(), link.Get("state"), "good"); !errors.Is(err, credential.ErrNoSignIn) {
 		t.Errorf("with a used state: %v", err)
 	}
 	a.expectToken(t, vault, "access-1")
@@ -179,7 +182,7 @@ func TestARotatedRefreshTokenOutlastsAFailedWrite(t *testing.T) {
 	_, signIn := put(t, vault, a.draft(credential.Settings{ClientID: "registry", Flow: card.AuthorizationCode}, ""))
 	link := must(url.Parse(signIn.URL))(t).Query()
 	p.challenge = link.Get("code_challenge")
-	must(vault.Redeem(t.Context(), link.Get("state"), "good"))(t)
+	must(vault.Redeem(t.Context(), p.Listener.Addr().String(), link.Get("state"), "good"))(t)
 	a.expectToken(t, vault, "access-1")
 
 	raw := must(sql.Open("sqlite3", filepath.Join(database.Dir, store.FileName)))(t)
@@ -211,12 +214,37 @@ func TestTheDeviceFlowFinishesOnAnyReplica(t *testing.T) {
 
 func TestADeviceWithASecretPollsOnceInEachInterval(t *testing.T) {
 	p, vault := newProvider(t), openVault(t, storetest.Open(t))
-	p.wait = true
+	p.wait = "authorization_pending"
 	a := oauthAgent(t, card.Flow{Kind: card.DeviceCode, TokenURL: p.URL + "/token", DeviceAuthorizationURL: p.URL + "/device"})
 	info, _ := put(t, vault, a.draft(credential.Settings{ClientID: "registry", Flow: card.DeviceCode}, "s3cret"))
 	began := time.Now()
 	must(vault.AwaitSignIn(t.Context(), info.Name, time.Minute))(t)
 	if len(p.polls) != 2 || p.polls[1].Sub(began) < 2*time.Second {
 		t.Errorf("began at %v, and polled at %v", began, p.polls)
+	}
+}
+
+func TestADeviceSlowsDownAcrossShortWaitsAndReplicas(t *testing.T) {
+	t.Parallel()
+	p, db := newProvider(t), storetest.Open(t)
+	p.wait = "slow_down"
+	a := oauthAgent(t, card.Flow{Kind: card.DeviceCode, TokenURL: p.URL + "/token", DeviceAuthorizationURL: p.URL + "/device"})
+	info, _ := put(t, openVault(t, db), a.draft(credential.Settings{ClientID: "registry"}, ""))
+	for !info.Ready {
+		info = must(openVault(t, db).AwaitSignIn(t.Context(), info.Name, 300*time.Millisecond))(t)
+	}
+	if len(p.polls) != 2 || p.polls[1].Sub(p.polls[0]) < 6*time.Second {
+		t.Errorf("polled at %v", p.polls)
+	}
+}
+
+func TestADeviceSignInThatWasDeniedSaysSo(t *testing.T) {
+	t.Parallel()
+	p, vault := newProvider(t), openVault(t, storetest.Open(t))
+	p.wait = "access_denied"
+	a := oauthAgent(t, card.Flow{Kind: card.DeviceCode, TokenURL: p.URL + "/token", DeviceAuthorizationURL: p.URL + "/device"})
+	info, _ := put(t, vault, a.draft(credential.Settings{ClientID: "registry"}, ""))
+	if _, err := vault.AwaitSignIn(t.Context(), info.Name, time.Minute); !strings.Contains(fmt.Sprint(err), "access_denied") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,7 +1,6 @@
 package credential
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -17,6 +16,7 @@ import (
 
 	"a2aregistry/card"
 	"a2aregistry/internal/outbound"
+	"a2aregistry/internal/period"
 	"a2aregistry/store"
 )
 
@@ -39,11 +39,12 @@ type SignIn struct {
 
 // pendingSignIn is kept with the secrets, so that any replica can finish it.
 type pendingSignIn struct {
-	Expires     time.Time                  `json:"expires"`
-	State       string                     `json:"state,omitempty"`
-	Verifier    string                     `json:"verifier,omitempty"`
-	CallbackURL string                     `json:"callbackUrl,omitempty"`
-	Device      *oauth2.DeviceAuthResponse `json:"device,omitempty"`
+	Expires     time.Time     `json:"expires"`
+	State       string        `json:"state,omitempty"`
+	Verifier    string        `json:"verifier,omitempty"`
+	CallbackURL string        `json:"callbackUrl,omitempty"`
+	DeviceCode  string        `json:"deviceCode,omitempty"`
+	Interval    time.Duration `json:"interval,omitempty"`
 }
 
 // authorize takes the first step of an entry's flow, before it is stored, so
@@ -112,6 +113,9 @@ func (v *Vault) beginAuthorization(e *entry, callbackURL string) (*SignIn, error
 	if err := v.checkURL(e, "authorization", e.AuthorizationURL); err != nil {
 		return nil, err
 	}
+	// Each OAuth server has its own way back, or one could have the person sent on to
+	// another, and be given that one's code (RFC 9700, mix-up attacks).
+	callbackURL += "/" + serverOf(e.TokenURL)
 	pending := &pendingSignIn{
 		Expires: time.Now().Add(signInWindow), State: rand.Text() + "." + e.Name,
 		Verifier: oauth2.GenerateVerifier(), CallbackURL: callbackURL,
@@ -123,73 +127,16 @@ func (v *Vault) beginAuthorization(e *entry, callbackURL string) (*SignIn, error
 	return &SignIn{URL: link, ExpiresAt: pending.Expires}, nil
 }
 
-func (v *Vault) beginDevice(ctx context.Context, e *entry) (*SignIn, error) {
-	if err := v.checkURL(e, "device authorization", e.DeviceURL); err != nil {
-		return nil, err
-	}
-	var options []oauth2.AuthCodeOption
-	if e.secrets.Value != "" {
-		options = append(options, oauth2.SetAuthURLParam("client_secret", e.secrets.Value))
-	}
-	device, err := e.oauthConfig().DeviceAuth(e.oauthContext(ctx), options...)
-	if err != nil {
-		return nil, invalid("%s gave no device code: %s", e.DeviceURL, explain(err))
-	}
-	link := cmp.Or(device.VerificationURIComplete, device.VerificationURI)
-	if err := v.checkURL(e, "verification", link); err != nil {
-		return nil, err
-	}
-	e.secrets.SignIn = &pendingSignIn{Expires: cmp.Or(device.Expiry, time.Now().Add(signInWindow)), Device: device}
-	return &SignIn{URL: link, UserCode: device.UserCode, ExpiresAt: e.secrets.SignIn.Expires}, nil
+func serverOf(tokenURL string) string {
+	_, host, _ := strings.Cut(originOf(tokenURL), "://")
+	return host
 }
 
 // Redeem finishes an authorization-code sign-in with what the OAuth server put
-// in the callback URL. The state is the only proof that is needed.
-func (v *Vault) Redeem(ctx context.Context, state, code string) (Info, error) {
+// in the callback URL, which ends in that server's host. The state is the only
+// proof that is needed.
+func (v *Vault) Redeem(ctx context.Context, server, state, code string) (Info, error) {
 	_, name, _ := strings.Cut(state, ".")
-	return v.finishSignIn(ctx, name, func(e *entry, pending *pendingSignIn) (*oauth2.Token, error) {
-		if subtle.ConstantTimeCompare([]byte(state), []byte(pending.State)) != 1 {
-			return nil, ErrNoSignIn
-		}
-		config := e.oauthConfig()
-		config.RedirectURL = pending.CallbackURL
-		return config.Exchange(e.oauthContext(ctx), code, oauth2.VerifierOption(pending.Verifier))
-	})
-}
-
-// AwaitSignIn returns once a person has signed in for a credential, or when
-// patience runs out: then the Info is not yet Ready. In the device flow it is
-// what asks the OAuth server.
-func (v *Vault) AwaitSignIn(ctx context.Context, name string, patience time.Duration) (Info, error) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		e := v.current.Load().byName[name]
-		switch {
-		case e == nil:
-			return Info{}, ErrNotFound
-		case e.Ready || waiting.Err() != nil:
-			return e.Info, nil
-		case time.Now().After(e.secrets.SignIn.Expires):
-			return Info{}, ErrNoSignIn
-		case e.Flow == card.AuthorizationCode:
-			time.Sleep(renewalPoll)
-			continue
-		}
-		_, err := v.finishSignIn(ctx, name, func(e *entry, pending *pendingSignIn) (*oauth2.Token, error) {
-			// The server took the secret this way for the device code. Left to guess, oauth2
-			// repeats each pending poll at once in another way, and is told to slow down.
-			config := e.oauthConfig()
-			config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
-			return config.DeviceAccessToken(e.oauthContext(waiting), cmp.Or(pending.Device, &oauth2.DeviceAuthResponse{}))
-		})
-		if err != nil && waiting.Err() == nil {
-			return Info{}, err
-		}
-	}
-}
-
-func (v *Vault) finishSignIn(ctx context.Context, name string, obtain func(*entry, *pendingSignIn) (*oauth2.Token, error)) (Info, error) {
 	if !validName.MatchString(name) {
 		return Info{}, ErrNoSignIn
 	}
@@ -204,27 +151,59 @@ func (v *Vault) finishSignIn(ctx context.Context, name string, obtain func(*entr
 	if err != nil {
 		return Info{}, err
 	}
-	if e.secrets.SignIn == nil || time.Now().After(e.secrets.SignIn.Expires) {
+	pending := e.secrets.SignIn
+	if pending == nil || time.Now().After(pending.Expires) || server != serverOf(e.TokenURL) ||
+		subtle.ConstantTimeCompare([]byte(state), []byte(pending.State)) != 1 {
 		return Info{}, ErrNoSignIn
 	}
-	token, err := obtain(e, e.secrets.SignIn)
-	if errors.Is(err, ErrNoSignIn) {
-		return Info{}, err
-	}
+	config := e.oauthConfig()
+	config.RedirectURL = pending.CallbackURL
+	token, err := config.Exchange(e.oauthContext(ctx), code, oauth2.VerifierOption(pending.Verifier))
 	if err != nil {
-		return Info{}, invalid("the sign-in gave no token: %s", explain(err))
+		return Info{}, noToken(err)
 	}
+	err = v.finishSignIn(ctx, row, e, token)
+	return e.Info, err
+}
+
+func noToken(err error) error { return invalid("the sign-in gave no token: %s", explain(err)) }
+
+// AwaitSignIn returns once a person has signed in for a credential, or when
+// patience runs out: then the Info is not yet Ready. In the device flow it is
+// what asks the OAuth server.
+func (v *Vault) AwaitSignIn(ctx context.Context, name string, patience time.Duration) (Info, error) {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ; ; period.Sleep(waiting, renewalPoll) {
+		e := v.current.Load().byName[name]
+		switch {
+		case e == nil:
+			return Info{}, ErrNotFound
+		case e.Ready || waiting.Err() != nil:
+			return e.Info, nil
+		case time.Now().After(e.secrets.SignIn.Expires):
+			return Info{}, ErrNoSignIn
+		case e.Flow == card.DeviceCode:
+			if err := v.pollDevice(ctx, e); err != nil {
+				return Info{}, err
+			}
+		}
+	}
+}
+
+// finishSignIn stores the token, with the entry that was opened from row.
+func (v *Vault) finishSignIn(ctx context.Context, row store.Credential, e *entry, token *oauth2.Token) error {
 	e.secrets.Token, e.secrets.SignIn, e.Ready = token, nil, true
-	audit := store.AuditEntry{Actor: row.CreatedBy, Action: "credential.sign-in", Subject: name}
-	return e.Info, v.change(context.WithoutCancel(ctx), audit, func(q store.Queries, version int64) error {
-		latest, err := q.Credential(name)
+	audit := store.AuditEntry{Actor: row.CreatedBy, Action: "credential.sign-in", Subject: row.Name}
+	return v.change(context.WithoutCancel(ctx), audit, func(q store.Queries, version int64) error {
+		latest, err := q.Credential(row.Name)
 		if err != nil {
 			return err
 		}
-		if !bytes.Equal(latest.Sealed, row.Sealed) {
+		if latest.Version != row.Version {
 			return fmt.Errorf("the credential was replaced: %w", ErrNoSignIn)
 		}
-		row.Version = version
+		row.Version, row.RenewingUntil = version, 0
 		if err := v.seal(&row, e.secrets); err != nil {
 			return err
 		}

@@ -128,11 +128,7 @@ func (v *Vault) renew(ctx context.Context, e *entry) (*oauth2.Token, error) {
 		if err != nil || e.fresh(stored.Token) {
 			return stored.Token, err
 		}
-		var claimed bool
-		err = v.db.Write(ctx, func(q store.Queries) (err error) {
-			claimed, err = q.ClaimRenewal(row, store.At(time.Now().Add(renewalLease)))
-			return err
-		})
+		claimed, err := v.claimRenewal(ctx, row)
 		if err != nil {
 			return nil, err
 		}
@@ -143,12 +139,21 @@ func (v *Vault) renew(ctx context.Context, e *entry) (*oauth2.Token, error) {
 	}
 }
 
+func (v *Vault) claimRenewal(ctx context.Context, row store.Credential) (claimed bool, err error) {
+	err = v.db.Write(ctx, func(q store.Queries) (err error) {
+		claimed, err = q.ClaimRenewal(row, store.At(time.Now().Add(renewalLease)))
+		return err
+	})
+	return claimed, err
+}
+
 func (v *Vault) replaceToken(ctx context.Context, e *entry, row store.Credential, stored secrets) (*oauth2.Token, error) {
 	token, err := e.fetchToken(ctx, stored.Token)
 	if err == nil {
 		stored.Token = token
 		err = v.seal(&row, stored)
 	}
+	row.RenewingUntil = 0
 	// The server may have voided the old refresh token, so the new one must
 	// outlast a short outage of the database.
 	for {

@@ -104,8 +104,8 @@ func (v *Vault) List() []Info {
 }
 
 // Put stores a credential, replacing one of the same name. If its flow needs a
-// person, the returned SignIn says where they go; callbackURL is where the
-// OAuth server is to send them back.
+// person, the returned SignIn says where they go; the OAuth server is to
+// send them back to callbackURL/HOST, for the host of its token URL.
 func (v *Vault) Put(ctx context.Context, actor string, draft Draft, callbackURL string) (Info, *SignIn, error) {
 	// The admin vouches for URLs that they typed, as for a domain that they register.
 	if draft.namesOAuthServer() {
@@ -128,7 +128,7 @@ func (v *Vault) Put(ctx context.Context, actor string, draft Draft, callbackURL 
 	if err != nil {
 		return Info{}, nil, err
 	}
-	row := store.Credential{Name: e.Name, Settings: string(settings), CreatedBy: actor, CreatedAt: store.Now()}
+	row := store.Credential{Name: e.Name, Settings: string(settings), CreatedBy: actor, CreatedAt: store.Now(), RenewingUntil: e.secrets.SignIn.nextPoll()}
 	if err := v.seal(&row, e.secrets); err != nil {
 		return Info{}, nil, err
 	}

@@ -65,9 +65,9 @@ func (q Queries) ClaimRenewal(row Credential, until Millis) (bool, error) {
 	return result.RowsAffected > 0, result.Error
 }
 
-// FinishRenewal stores new secrets and ends the lease, unless an admin has
+// FinishRenewal stores new secrets and when the lease ends, unless an admin has
 // replaced the credential meanwhile.
 func (q Queries) FinishRenewal(row Credential) error {
 	return q.orm.Model(&Credential{}).Where("name = ? AND version = ?", row.Name, row.Version).
-		Updates(map[string]any{"sealed": row.Sealed, "renewing_until": 0}).Error
+		Updates(map[string]any{"sealed": row.Sealed, "renewing_until": row.RenewingUntil}).Error
 }

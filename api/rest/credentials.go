@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"time"
 
 	"a2aregistry/auth"
@@ -12,7 +13,8 @@ import (
 	"a2aregistry/credential"
 )
 
-// CallbackPath is where an OAuth server sends back a person who has signed in.
+// CallbackPath is where an OAuth server sends back a person who has signed in,
+// followed by a slash and that server's host.
 const CallbackPath = "/oauth/callback"
 
 // signInPatience stays below the idle time-outs of common reverse proxies.
@@ -96,7 +98,7 @@ func Callback(api *API, vault *credential.Vault) http.Handler {
 			http.Error(w, "The sign-in was refused or cancelled. Follow the link again to retry.", http.StatusBadRequest)
 			return
 		}
-		_, err := vault.Redeem(r.Context(), query.Get("state"), query.Get("code"))
+		_, err := vault.Redeem(r.Context(), path.Base(r.URL.Path), query.Get("state"), query.Get("code"))
 		switch {
 		case errors.Is(err, credential.ErrNoSignIn), errors.Is(err, credential.ErrInvalid):
 			http.Error(w, err.Error(), http.StatusBadRequest)
