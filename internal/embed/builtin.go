@@ -57,7 +57,7 @@ func builtIn(spec string) (hub.Repository, bool) {
 
 // download returns the folder that holds the repository's files.
 func download(ctx context.Context, repository hub.Repository, options Options) (string, error) {
-	cache := hub.Cache{Dir: options.CacheDir, Endpoint: os.Getenv("HF_ENDPOINT"), Log: options.Log}
+	cache := hub.Cache{Dir: options.CacheDir, Endpoint: os.Getenv("HF_ENDPOINT"), Token: strings.TrimSpace(os.Getenv("HF_TOKEN")), Log: options.Log}
 	if cache.Dir == "" {
 		dir, err := os.UserCacheDir()
 		if err != nil {

@@ -12,7 +12,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"a2aregistry/internal/period"
 )
 
 const (
@@ -27,6 +30,9 @@ const (
 	documentTimeout = 2 * time.Minute
 	// maxReplyBytes holds a batch of 8,192 dimensions, indented.
 	maxReplyBytes = 16 << 20
+	// A server's Retry-After is honoured up to maxPause, and a batch sits out a few
+	// before the refusal is reported.
+	maxPause, maxPauses = time.Hour, 3
 )
 
 // remote is a model behind OpenAI's embeddings API. The operator chose the URL,
@@ -37,6 +43,8 @@ type remote struct {
 	model, key string
 	// served is the model that answered first.
 	served string
+	// resumeAt is the end of the server's last Retry-After, in Unix nanoseconds.
+	resumeAt atomic.Int64
 }
 
 type remoteReply struct {
@@ -56,7 +64,7 @@ func openRemote(ctx context.Context, endpoint *url.URL, key string) (*Model, err
 	endpoint.RawQuery = query.Encode()
 	endpoint.Path = strings.TrimSuffix(strings.TrimRight(endpoint.Path, "/"), "/embeddings") + "/embeddings"
 
-	probe, err := r.post(ctx, documentTimeout, []string{"hello"})
+	probe, err := r.post(ctx, Document, []string{"hello"})
 	if err != nil {
 		return nil, err
 	}
@@ -67,25 +75,21 @@ func openRemote(ctx context.Context, endpoint *url.URL, key string) (*Model, err
 }
 
 func (r *remote) encode(ctx context.Context, role Role, texts []string) ([][]float32, error) {
-	timeout := documentTimeout
-	if role == Query {
-		timeout = queryTimeout
-	}
-	return r.encodeIn(ctx, timeout, texts, remoteBatch)
+	return r.encodeIn(ctx, role, texts, remoteBatch)
 }
 
 // encodeIn sends the texts in batches of a size. Some servers refuse a text that
 // is too long for their model instead of cutting it. Such a text is singled out
 // and shortened, or one wordy card would keep its whole batch out of the index.
-func (r *remote) encodeIn(ctx context.Context, timeout time.Duration, texts []string, size int) ([][]float32, error) {
+func (r *remote) encodeIn(ctx context.Context, role Role, texts []string, size int) ([][]float32, error) {
 	var all [][]float32
 	for batch := range slices.Chunk(texts, size) {
-		vectors, err := r.vectors(ctx, timeout, batch)
+		vectors, err := r.vectors(ctx, role, batch)
 		if status, ok := errors.AsType[refusal](err); ok && status.blamesInput() {
 			if text := batch[0]; len(batch) > 1 {
-				vectors, err = r.encodeIn(ctx, timeout, batch, len(batch)/2)
+				vectors, err = r.encodeIn(ctx, role, batch, len(batch)/2)
 			} else if len(text) > shortTextBytes {
-				vectors, err = r.encodeIn(ctx, timeout, []string{clip(text, len(text)/2)}, 1)
+				vectors, err = r.encodeIn(ctx, role, []string{clip(text, len(text)/2)}, 1)
 			}
 		}
 		if err != nil {
@@ -96,8 +100,8 @@ func (r *remote) encodeIn(ctx context.Context, timeout time.Duration, texts []st
 	return all, nil
 }
 
-func (r *remote) vectors(ctx context.Context, timeout time.Duration, texts []string) ([][]float32, error) {
-	reply, err := r.post(ctx, timeout, texts)
+func (r *remote) vectors(ctx context.Context, role Role, texts []string) ([][]float32, error) {
+	reply, err := r.post(ctx, role, texts)
 	if err != nil {
 		return nil, err
 	}
@@ -112,10 +116,8 @@ func (r *remote) vectors(ctx context.Context, timeout time.Duration, texts []str
 }
 
 // post returns a reply with one vector for each text, in order.
-func (r *remote) post(ctx context.Context, timeout time.Duration, texts []string) (*remoteReply, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	reply, err := r.roundTrip(ctx, texts)
+func (r *remote) post(ctx context.Context, role Role, texts []string) (*remoteReply, error) {
+	reply, err := r.ask(ctx, role, texts)
 	if cause, ok := errors.AsType[*url.Error](err); ok {
 		err = cause.Err // Without the URL, which may hold a key.
 	}
@@ -128,7 +130,29 @@ func (r *remote) post(ctx context.Context, timeout time.Duration, texts []string
 	return reply, nil
 }
 
-func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, error) {
+// ask sends nothing during a pause that the server asked for. Skills wait for
+// its end, and a search goes on without the model.
+func (r *remote) ask(ctx context.Context, role Role, texts []string) (*remoteReply, error) {
+	pause := func() time.Duration { return time.Until(time.Unix(0, r.resumeAt.Load())) }
+	if role == Query {
+		if wait := pause(); wait > 0 {
+			return nil, fmt.Errorf("it asked for a pause, of which %v are left", wait.Round(time.Second))
+		}
+		return r.roundTrip(ctx, queryTimeout, texts)
+	}
+	for pauses := 0; ; pauses++ {
+		if wait := pause(); wait > 0 && !period.Sleep(ctx, wait) {
+			return nil, ctx.Err()
+		}
+		if reply, err := r.roundTrip(ctx, documentTimeout, texts); err == nil || pause() <= 0 || pauses == maxPauses {
+			return reply, err
+		}
+	}
+}
+
+func (r *remote) roundTrip(ctx context.Context, timeout time.Duration, texts []string) (*remoteReply, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	input := make([]string, len(texts))
 	for i, text := range texts {
 		if input[i] = text; text == "" {
@@ -156,6 +180,9 @@ func (r *remote) roundTrip(ctx context.Context, texts []string) (*remoteReply, e
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
+		if wait := period.RetryAfter(response.Header, time.Now()); wait > 0 {
+			r.resumeAt.Store(time.Now().Add(min(wait, maxPause)).UnixNano())
+		}
 		return nil, refusalOf(response)
 	}
 	var reply remoteReply

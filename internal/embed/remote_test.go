@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"a2aregistry/internal/embed"
 )
@@ -147,6 +148,27 @@ func TestA500ShortensATextOnlyIfItBlamesTheLength(t *testing.T) {
 		})+"/v1?model=small")
 		if _, err := model.Embed(t.Context(), embed.Document, []string{"x", strings.Repeat("x", 400)}); (err == nil) != shortened {
 			t.Errorf("%s: got %v", words, err)
+		}
+	}
+}
+
+func TestAServersRetryAfterHoldsBackSkillsAndSearches(t *testing.T) {
+	var asked atomic.Int64
+	model := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if wait, limited := map[int64]string{2: "1", 4: "600"}[asked.Add(1)]; limited {
+			w.Header().Set("Retry-After", wait)
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		openAI(w, r)
+	})+"/v1?model=small")
+	began := time.Now()
+	if vectors(t, model, embed.Document, "a skill"); time.Since(began) < time.Second {
+		t.Error("the skill was sent again during the pause")
+	}
+	for range 3 {
+		if _, err := model.Embed(t.Context(), embed.Query, []string{"a search"}); err == nil || asked.Load() != 4 {
+			t.Errorf("after %d requests, a search gave %v", asked.Load(), err)
 		}
 	}
 }

@@ -35,19 +35,9 @@ var (
 	errTooLarge = fmt.Errorf("it is larger than the limit of %d GiB", maxFileBytes>>30)
 )
 
-// statusError is an HTTP status with which the hub refused.
-type statusError int
-
-func (s statusError) Error() string {
-	text := fmt.Sprintf("the hub answered %d %s", int(s), http.StatusText(int(s)))
-	if s == http.StatusUnauthorized || s == http.StatusForbidden || s == http.StatusNotFound {
-		text += "; check the model's name, or download it yourself and give its folder"
-	}
-	return text
-}
-
 // download is one file on its way to path.
 type download struct {
+	client            *http.Client
 	url, path, digest string
 	log               *slog.Logger
 }
@@ -104,7 +94,7 @@ func (d download) extend(ctx context.Context, partial string) (resumed bool, err
 	if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := d.client.Do(request)
 	if err != nil {
 		return false, err
 	}
@@ -119,7 +109,7 @@ func (d download) extend(ctx context.Context, partial string) (resumed bool, err
 			return false, err
 		}
 	default:
-		return false, statusError(response.StatusCode)
+		return false, refusalOf(response)
 	}
 
 	p := &progress{log: d.log, watchdog: watchdog, done: offset, total: offset + response.ContentLength}

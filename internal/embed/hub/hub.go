@@ -51,7 +51,9 @@ type Cache struct {
 	Dir string
 	// Endpoint is the hub or a mirror of it. Empty means huggingface.co.
 	Endpoint string
-	Log      *slog.Logger
+	// Token is for a model that is private or gated, or a hub that limits anonymous use.
+	Token string
+	Log   *slog.Logger
 }
 
 // Fetch returns a folder in which each of the repository's files has its digest.
@@ -85,9 +87,9 @@ func (c Cache) Fetch(ctx context.Context, repository Repository) (string, error)
 		}
 	}
 	for _, file := range missing(dir, pinned) {
-		d := download{url: c.url(pinned, file), path: filepath.Join(dir, file.Path), digest: file.Digest,
+		d := download{client: &http.Client{Transport: c.transport()}, url: c.url(pinned, file), path: filepath.Join(dir, file.Path), digest: file.Digest,
 			log: c.Log.With("model", pinned.Name, "file", file.Path)}
-		if err := d.run(ctx); err != nil {
+		if err := c.patiently(ctx, func() error { return d.run(ctx) }); err != nil {
 			return "", fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}
@@ -113,6 +115,10 @@ func missing(dir string, repository Repository) []File {
 	})
 }
 
+func (c Cache) transport() tokenTransport {
+	return tokenTransport{cmp.Or(c.Endpoint, defaultEndpoint), c.Token}
+}
+
 func (c Cache) url(repository Repository, file File) string {
 	return strings.Join([]string{
 		strings.TrimRight(cmp.Or(c.Endpoint, defaultEndpoint), "/"),
@@ -124,8 +130,12 @@ func (c Cache) url(repository Repository, file File) string {
 func (c Cache) resolve(ctx context.Context, dir string, repository Repository) (Repository, error) {
 	pinned := Repository{Name: repository.Name}
 	for _, file := range repository.Files {
-		header, err := describe(ctx, c.url(pinned, file))
-		if status, ok := errors.AsType[statusError](err); ok && status == http.StatusNotFound && file.Optional {
+		var header http.Header
+		err := c.patiently(ctx, func() (err error) {
+			header, err = c.describe(ctx, c.url(pinned, file))
+			return err
+		})
+		if refusal, ok := errors.AsType[statusError](err); ok && refusal.status == http.StatusNotFound && file.Optional {
 			continue
 		}
 		if err != nil {
@@ -148,9 +158,9 @@ func (c Cache) resolve(ctx context.Context, dir string, repository Repository) (
 
 // describe returns the hub's headers for a file. It stops at the redirect that
 // carries them, since the storage behind it has ETags of its own.
-func describe(ctx context.Context, url string) (http.Header, error) {
+func (c Cache) describe(ctx context.Context, url string) (http.Header, error) {
 	const maxRedirects = 10
-	client := http.Client{Timeout: stallTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: c.transport(), Timeout: stallTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.Response.Header.Get("X-Linked-Etag") != "" || len(via) >= maxRedirects {
 			return http.ErrUseLastResponse
 		}
@@ -166,7 +176,7 @@ func describe(ctx context.Context, url string) (http.Header, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
-		return nil, statusError(response.StatusCode)
+		return nil, refusalOf(response)
 	}
 	return response.Header, nil
 }

@@ -234,3 +234,60 @@ func TestAnUnpinnedRepositoryIsPinnedByItsFirstFetch(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheHubsRequestForAPauseIsHonoured(t *testing.T) {
+	for name, value := range map[string]string{"Retry-After": "1", "RateLimit": `"resolvers";r=0;t=1`} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h, began := newHub(t), time.Now()
+			h.storage = func(w http.ResponseWriter, r *http.Request, attempt int) {
+				if attempt == 1 {
+					w.Header().Set(name, value)
+					w.WriteHeader(http.StatusTooManyRequests)
+					return
+				}
+				h.serveWeights(w, r)
+			}
+			if h.fetch(t, h.pinned()); time.Since(began) < time.Second {
+				t.Error("the hub was asked again at once")
+			}
+			h.wantDownloads(t, "", "")
+		})
+	}
+}
+
+func TestTheTokenGoesOnlyToAHubThatAsksForIt(t *testing.T) {
+	storage := newHub(t)
+	storage.storage = func(w http.ResponseWriter, r *http.Request, attempt int) {
+		if token := r.Header.Get("Authorization"); token != "" {
+			t.Errorf("the storage got %q", token)
+		}
+		if attempt == 1 {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		storage.serveWeights(w, r)
+	}
+	gated := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer hf_secret" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		w.Header().Set("X-Repo-Commit", commit)
+		w.Header().Set("X-Linked-Etag", storage.digest())
+		http.Redirect(w, r, storage.cache.Endpoint+"storage", http.StatusFound)
+	}))
+	defer gated.Close()
+	cache, repository := storage.cache, hub.Repository{Name: "acme/tiny", Files: []hub.File{{Path: weightsPath}}}
+	cache.Endpoint = gated.URL
+	if _, err := cache.Fetch(t.Context(), repository); !strings.Contains(fmt.Sprint(err), "HF_TOKEN") {
+		t.Errorf("without a token: %v", err)
+	}
+	cache.Token = "hf_secret"
+	if _, err := cache.Fetch(t.Context(), repository); err == nil {
+		t.Error("the storage's own refusal was not reported")
+	}
+	if _, err := cache.Fetch(t.Context(), repository); err != nil {
+		t.Error(err)
+	}
+}
