@@ -44,6 +44,9 @@ type OIDCConfig struct {
 	// Client reaches the provider. The operator named it, so it needs no guard.
 	Client *http.Client
 	Log    *slog.Logger
+
+	// resource may stand in the aud claim in place of Audience.
+	resource string
 }
 
 // OIDC accepts JWTs from one OpenID Connect provider.
@@ -74,9 +77,24 @@ func NewOIDC(config OIDCConfig) (*OIDC, error) {
 	config.GroupsClaim = cmp.Or(config.GroupsClaim, "groups")
 	config.AdminClaim = cmp.Or(config.AdminClaim, config.GroupsClaim)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	return newOIDC(config), nil
+}
+
+func newOIDC(config OIDCConfig) *OIDC {
 	o := &OIDC{config: config, now: time.Now, verified: map[digest]verifiedCaller{}}
 	o.provider = newProvider(config, func() time.Time { return o.now() })
-	return o, nil
+	return o
+}
+
+// Issuer names the provider.
+func (o *OIDC) Issuer() string { return o.config.Issuer }
+
+// ForResource also accepts the JWTs that were issued for one URL (RFC 8707). It
+// grants nobody the admin role, since a program holds them on a person's behalf.
+func (o *OIDC) ForResource(address string) *OIDC {
+	config := o.config
+	config.resource, config.AdminGroup = address, ""
+	return newOIDC(config)
 }
 
 // protected reports whether nobody on the way can alter a reply from address.

@@ -130,6 +130,21 @@ func TestGroupsAndTheAdminRoleComeFromClaims(t *testing.T) {
 	}
 }
 
+func TestAJWTForAResourceWorksOnlyThereAndMakesNoAdmin(t *testing.T) {
+	const resource = "https://registry.example/mcp"
+	idp := startProvider(t)
+	party, claims := trust(t, idp, OIDCConfig{AdminGroup: "ops"}), map[string]any{"groups": "ops"}
+	if _, err := party.signIn(idp.issue(t, resource, claims)); !errors.Is(err, ErrUnauthenticated) {
+		t.Errorf("elsewhere: %v", err)
+	}
+	party.OIDC = party.OIDC.ForResource(resource)
+	for aud, want := range map[string]bool{resource: true, audience: true, "https://other.example/mcp": false} {
+		if caller, err := party.signIn(idp.issue(t, aud, claims)); (err == nil) != want || caller.IsAdmin() {
+			t.Errorf("for %s: signed in as %+v, %v", aud, caller, err)
+		}
+	}
+}
+
 func TestJWTsThatAreNotForThisRegistryAreRefused(t *testing.T) {
 	idp, stranger := startProvider(t), startProvider(t)
 	party := trust(t, idp, OIDCConfig{AdminGroup: "ops"})

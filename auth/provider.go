@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -64,6 +65,9 @@ func (p *provider) verify(ctx context.Context, jwt string) (*oidc.IDToken, error
 	if err != nil {
 		return nil, fmt.Errorf("%w: the JWT was refused: %w", ErrUnauthenticated, err)
 	}
+	if !slices.ContainsFunc(token.Audience, func(aud string) bool { return aud != "" && (aud == p.config.Audience || aud == p.config.resource) }) {
+		return nil, fmt.Errorf("%w: the JWT was refused: its audience is %.200q, not %q", ErrUnauthenticated, token.Audience, p.config.Audience)
+	}
 	return token, nil
 }
 
@@ -96,7 +100,7 @@ func (p *provider) discover() error {
 		p.config.Log.Warn("cannot discover the identity provider", "issuer", p.config.Issuer, "error", err)
 		return err
 	}
-	p.latest.Store(&discovered{found.Verifier(&oidc.Config{ClientID: p.config.Audience, Now: p.now}), found.Endpoint(), p.now()})
+	p.latest.Store(&discovered{found.Verifier(&oidc.Config{SkipClientIDCheck: true, Now: p.now}), found.Endpoint(), p.now()})
 	return nil
 }
 

@@ -130,7 +130,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.OIDC.AdminGroup, "oidc-admin-group", "", "the `GROUP` whose members are admins")
 	flags.StringVar(&o.OIDC.AdminClaim, "oidc-admin-claim", "", "the `CLAIM` in which to look for it (default: the groups claim)")
 	flags.StringVar(&o.Login.ClientID, "oidc-client-id", "", "let people sign in to the pages at that provider, as the client with this `ID`")
-	flags.StringSliceVar(&o.Login.Scopes, "oidc-scope", nil, "a further `SCOPE` to ask for then, such as groups (repeatable)")
+	flags.StringSliceVar(&o.Login.Scopes, "oidc-scope", nil, "a further `SCOPE` for the pages and MCP clients to ask for, such as groups (repeatable)")
 	flags.BoolVar(&o.PublicPages, "public-pages", false, "open search and agent pages to anyone, under the policy for the caller (public)")
 
 	flags.Float64Var(&o.Limits.Rate, "rate-limit", api.DefaultRate, "requests per caller per second; 0 is no limit")

@@ -28,6 +28,8 @@ type Problem struct {
 	RequestID string  `json:"requestId,omitempty" doc:"Finds this request in the server's log."`
 	// RetryAfter travels in the Retry-After header.
 	RetryAfter time.Duration `json:"-"`
+	// ResourceMetadata is the URL at which a 401's client learns where to sign in.
+	ResourceMetadata string `json:"-"`
 }
 
 // Field is what is wrong with one part of a request.
@@ -71,7 +73,11 @@ func (p *Problem) SetHeaders(header http.Header) {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(p.RetryAfter.Seconds()))))
 	}
 	if p.Status == http.StatusUnauthorized {
-		header.Set("WWW-Authenticate", `Bearer realm="registry"`)
+		challenge := `Bearer realm="registry"`
+		if p.ResourceMetadata != "" {
+			challenge += ", resource_metadata=" + strconv.Quote(p.ResourceMetadata)
+		}
+		header.Set("WWW-Authenticate", challenge)
 	}
 }
 

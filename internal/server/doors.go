@@ -38,7 +38,8 @@ func (s *Server) openDoors(ctx context.Context) (err error) {
 	if err := s.mountPages(settings.Auth); err != nil {
 		return err
 	}
-	s.http.Mount(api.Door{Paths: []string{mcp.Path}, Handler: mcp.New(mcp.Config{Catalog: s.catalog, Proxy: s.proxy, Version: s.config.Version, Log: s.log})})
+	tools := mcp.New(mcp.Config{Catalog: s.catalog, Proxy: s.proxy, Version: s.config.Version, Log: s.log})
+	s.http.Mount(mcp.Doors(tools, mcp.SignIn{Auth: settings.Auth, PublicURL: s.URL, Scopes: s.config.Login.Scopes})...)
 	s.http.Mount(ard.Doors(ard.Config{Catalog: s.catalog, PublicURL: s.URL, Log: s.log})...)
 	return s.mountA2A(ctx)
 }
@@ -55,7 +56,7 @@ func (s *Server) mountREST() {
 	rest.Audit(routes, s.catalog)
 	rest.Tokens(routes, s.tokens)
 	rest.Credentials(routes, s.vault, s.catalog, s.URL)
-	s.http.Mount(api.Door{Paths: []string{rest.CallbackPath}, Methods: []string{http.MethodGet}, Handler: rest.Callback(routes, s.vault), Public: true})
+	s.http.Mount(api.Door{Paths: []string{rest.CallbackPath + "/:server"}, Methods: []string{http.MethodGet}, Handler: rest.Callback(routes, s.vault), Public: true})
 }
 
 func (s *Server) mountA2A(ctx context.Context) error {
