@@ -20,7 +20,8 @@ var ErrOccupied = errors.New("nothing is ever overwritten")
 // A statement inserts this many rows, or fewer if they hold more bytes.
 const copyRows, copyBytes = 100, 4 << 20
 
-// Progress is told how many rows of a table have been copied so far.
+// Progress is told how many rows of a table have been copied so far, if one side
+// is PostgreSQL. SQLite copies itself in one step.
 type Progress func(table string, rows int)
 
 // SaveAs writes one moment of the database to a new SQLite file, whichever
@@ -38,11 +39,7 @@ func (s *Source) SaveAs(ctx context.Context, path string, progress Progress) err
 	}
 	defer os.Remove(draft.Name())
 	defer draft.Close()
-	target, err := openSQLite(draft.Name(), "_journal_mode=MEMORY&_synchronous=OFF&_cache_size=-131072", 1)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.copyTo(ctx, target, progress), closePools(target), draft.Sync()); err != nil {
+	if err := errors.Join(s.fill(ctx, draft.Name(), progress), draft.Sync()); err != nil {
 		return err
 	}
 	if err := os.Rename(draft.Name(), path); err != nil {
@@ -53,6 +50,30 @@ func (s *Source) SaveAs(ctx context.Context, path string, progress Progress) err
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// fill copies the database into an empty SQLite file.
+func (s *Source) fill(ctx context.Context, path string, progress Progress) error {
+	path, err := filepath.Abs(path) // or SQLite could take it for a URI
+	if err != nil {
+		return err
+	}
+	if !isPostgres(s.orm) {
+		// Unlike a copy of the pages, this leaves out what deleted rows held.
+		if err := s.orm.WithContext(ctx).Exec("VACUUM INTO ?", path).Error; err != nil {
+			return err
+		}
+	}
+	target, err := openSQLite(path, "_journal_mode=MEMORY&_synchronous=OFF&_cache_size=-131072", 1)
+	if err != nil {
+		return err
+	}
+	if isPostgres(s.orm) {
+		err = s.copyTo(ctx, target, progress)
+	} else {
+		err = target.WithContext(ctx).Exec("DELETE FROM nodes").Error // as in tablesInOrder
+	}
+	return errors.Join(err, closePools(target))
 }
 
 // RestoreTo fills a new database from an SQLite source, whole or not at all.
@@ -67,7 +88,8 @@ func (s *Source) RestoreTo(ctx context.Context, cfg Config, progress Progress) e
 	return errors.Join(s.copyTo(ctx, target, progress), closePools(target))
 }
 
-// copyTo keeps the source's format, so the next start migrates as it would have.
+// copyTo goes from one kind of database to the other. It keeps the source's
+// format, so the next start migrates as it would have.
 func (s *Source) copyTo(ctx context.Context, target *gorm.DB, progress Progress) error {
 	return s.orm.WithContext(ctx).Transaction(func(from *gorm.DB) error {
 		return target.WithContext(ctx).Transaction(func(to *gorm.DB) error {
@@ -104,9 +126,7 @@ func copyTable(from, to *gorm.DB, table string, progress Progress) error {
 	if err := to.Table(table).Where("1 = 1").Delete(nil).Error; err != nil {
 		return err
 	}
-	// Given a context that can end, the SQLite driver starts a goroutine for each
-	// row. The transaction still ends with it.
-	rows, err := from.WithContext(context.WithoutCancel(from.Statement.Context)).Table(table).Rows()
+	rows, err := from.Table(table).Rows()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/http"
@@ -101,6 +102,30 @@ func TestABackupTakenUnderLoadRestoresToAWorkingRegistry(t *testing.T) {
 				t.Errorf("restoring over a registry: %v", err)
 			}
 		})
+	}
+}
+
+func TestABackupHoldsNothingThatWasDeleted(t *testing.T) {
+	r, backup := testkit.Start(t, withOwnSecret), filepath.Join(t.TempDir(), "backup.db")
+	r.Stop()
+	db, err := sql.Open("sqlite3", filepath.Join(r.Config.Data, store.FileName))
+	testkit.Must(t, err)
+	_, err = db.Exec(`INSERT INTO nodes (id, beats) VALUES ('a running node', 0);
+		CREATE TABLE expired AS SELECT ? AS payload; DELETE FROM expired`, strings.Repeat("confidential ", 2000))
+	testkit.Must(t, errors.Join(err, db.Close()))
+	_, err = server.Backup(t.Context(), r.Config, backup, quietly)
+	testkit.Must(t, err)
+	content, err := os.ReadFile(backup)
+	testkit.Must(t, err)
+	if strings.Contains(string(content), "confidential") {
+		t.Error("the backup has a deleted payload")
+	}
+	db, err = sql.Open("sqlite3", backup)
+	testkit.Must(t, err)
+	var nodes int
+	testkit.Must(t, errors.Join(db.QueryRow("SELECT count(*) FROM nodes").Scan(&nodes), db.Close()))
+	if left, _ := filepath.Glob(backup + "*"); nodes != 0 || len(left) != 2 {
+		t.Errorf("the backup has %d nodes, and its files are %v", nodes, left)
 	}
 }
 
