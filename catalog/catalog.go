@@ -67,6 +67,7 @@ type Catalog struct {
 
 	memory   memory
 	syncing  sync.Mutex
+	sweeping sync.Mutex
 	feeding  sync.Mutex
 	file     policyFile
 	refusals refusals

@@ -12,6 +12,9 @@ import (
 // periods that ran out, revisions that a rule now admits, and states that a
 // new policy changed. [Catalog.Run] calls it.
 func (c *Catalog) Sweep(ctx context.Context) error {
+	// A new policy starts two at once, which would both load every agent that is due.
+	c.sweeping.Lock()
+	defer c.sweeping.Unlock()
 	if err := c.syncMemory(ctx); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (v *view) best(scores []float32, n int) []scored {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
 		}
-		return v.compare(a.doc, b.doc)
+		return cmp.Compare(v.ties[a.doc], v.ties[b.doc])
 	}
 	// n blocks reach the nth highest peak, so no lower score can be among the best.
 	size := min(max(len(scores)/(blocksEach*n), leastBlock), mostBlock)

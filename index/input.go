@@ -111,8 +111,9 @@ func (v *view) outputOf(sc *scope, ref SkillRef) (*input, error) {
 	for _, field := range topFields(schema.Fields(source.OutputSchema)) {
 		in.names = append(in.names, field.Name)
 	}
+	feeds := schema.Feeds(source.OutputSchema)
 	in.check = func(s *skill) ([]string, string) {
-		fields, mismatch := schema.Feeds(source.OutputSchema, s.InputSchema)
+		fields, mismatch := feeds(s.InputSchema)
 		if mismatch != nil {
 			return nil, mismatch.String()
 		}

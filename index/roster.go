@@ -38,13 +38,13 @@ func (r *roster) next() roster {
 	return roster{slices.Clone(r.agents), slices.Clone(r.skills), r.live.Clone(), slices.Clone(r.focus), r.version + 1}
 }
 
-func (r *roster) place(id string) (at int, found bool) {
+func (r *roster) find(id string) (at int, found bool) {
 	return slices.BinarySearchFunc(r.agents, id, func(m member, id string) int { return strings.Compare(m.ID, id) })
 }
 
 // member returns the zero value, which has no skills, for an unknown id.
 func (r *roster) member(id string) member {
-	if at, found := r.place(id); found {
+	if at, found := r.find(id); found {
 		return r.agents[at]
 	}
 	return member{}
@@ -52,7 +52,7 @@ func (r *roster) member(id string) member {
 
 // add takes an agent that is not there, and whose traits are known.
 func (r *roster) add(a *agent) {
-	at, _ := r.place(a.ID)
+	at, _ := r.find(a.ID)
 	r.agents = slices.Insert(r.agents, at, member{a, uint32(len(r.skills)), uint32(len(r.skills) + len(a.skills))})
 	for i := range a.skills {
 		r.live.Set(uint(len(r.skills)))
@@ -62,7 +62,7 @@ func (r *roster) add(a *agent) {
 
 // remove returns the agent, or nil if it was not there.
 func (r *roster) remove(id string) *agent {
-	at, found := r.place(id)
+	at, found := r.find(id)
 	if !found {
 		return nil
 	}
@@ -87,13 +87,17 @@ func (r *roster) renumbered() roster {
 	return dense
 }
 
-// compare orders documents by agent and skill, which unlike their numbers do
-// not depend on when they were added.
-func (r *roster) compare(a, b uint32) int {
-	if x, y := r.skills[a].agent, r.skills[b].agent; x != y {
-		return strings.Compare(x.ID, y.ID)
+// places returns each document's place by agent and skill, which unlike its
+// number does not depend on when it was added.
+func (r *roster) places() []int32 {
+	places, next := make([]int32, len(r.skills)), int32(0)
+	for _, m := range r.agents {
+		for doc := m.first; doc < m.end; doc++ {
+			places[doc] = next
+			next++
+		}
 	}
-	return int(a) - int(b)
+	return places
 }
 
 // among yields the agent's documents that are in a set.

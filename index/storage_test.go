@@ -31,8 +31,8 @@ func TestSyncIndexesOnlyWhatIsBehind(t *testing.T) {
 
 func TestADamagedIndexIsRebuilt(t *testing.T) {
 	damages := map[string]func(content []byte) []byte{
-		"emptied":      func([]byte) []byte { return nil },
-		"cut short":    func(content []byte) []byte { return content[:len(content)/2] },
+		"emptied":   func([]byte) []byte { return nil },
+		"cut short": func(content []byte) []byte { return content[:len(content)/2] },
 		"overwritten": func(content []byte) []byte {
 			for i := len(content) / 4; i < len(content)*3/4; i++ {
 				content[i] = 0xa5

@@ -13,8 +13,10 @@ import (
 type view struct {
 	roster
 	*memo
-	snapshot  *scorch.IndexSnapshot
-	segments  []segment
+	snapshot *scorch.IndexSnapshot
+	segments []segment
+	// ties orders the documents that have equal scores.
+	ties      []int32
 	labels    []label
 	matrix    atomic.Pointer[matrix]
 	spellings cache[[]string]
@@ -54,7 +56,7 @@ type segment struct {
 // newView takes what it can from an earlier view with the same numbers, which
 // may be nil.
 func newView(snapshot *scorch.IndexSnapshot, r roster, earlier *view) (*view, error) {
-	v := &view{roster: r, snapshot: snapshot, memo: &memo{}}
+	v := &view{roster: r, snapshot: snapshot, ties: r.places(), memo: &memo{}}
 	v.lists.capacity, v.scopes.capacity, v.spellings.capacity = listsCapacity, scopesCapacity, spellingsCapacity
 	known := map[uint64]segment{}
 	if earlier != nil {

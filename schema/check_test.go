@@ -142,7 +142,7 @@ func FuzzNoSchemaOrPayloadPanics(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, raw, other []byte) {
 		bundle, _ := schema.Bundle(raw, "https://acme.example/card.json", func(string) ([]byte, error) { return other, nil })
 		schema.Warnings(bundle)
-		schema.Feeds(bundle, other)
+		schema.Feeds(bundle)(other)
 		compiled, err := schema.Compile(raw)
 		if payload, payloadErr := schema.ParsePayload(other); err == nil && payloadErr == nil {
 			compiled.Check(payload)

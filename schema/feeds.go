@@ -17,11 +17,18 @@ const maxComparisons = 20_000
 // that both know agree in type, and there is at least one of those. Names are
 // compared by Key, and one fitting alternative of a oneOf or anyOf is enough.
 // It returns the paths of the input fields that the output fills.
-func Feeds(output, input []byte) ([]string, *Mismatch) {
+// The output schema is read once, however many inputs are tried.
+func Feeds(output []byte) func(input []byte) ([]string, *Mismatch) {
 	out, _, err := outline(output)
-	if err != nil {
-		return nil, &Mismatch{Problem: "the output schema is unusable: " + err.Error()}
+	return func(input []byte) ([]string, *Mismatch) {
+		if err != nil {
+			return nil, &Mismatch{Problem: "the output schema is unusable: " + err.Error()}
+		}
+		return feed(out, input)
 	}
+}
+
+func feed(out *shape, input []byte) ([]string, *Mismatch) {
 	in, _, err := outline(input)
 	if err != nil {
 		return nil, &Mismatch{Problem: "the input schema is unusable: " + err.Error()}

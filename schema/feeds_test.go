@@ -35,7 +35,7 @@ func TestFeedsSaysWhichFieldsAnOutputFillsOrWhyItCannot(t *testing.T) {
 		"no schema":                     {``, needsID, "the output schema is unusable: it is not JSON: EOF"},
 		"endless alternatives":          {choices, choices, "the schemas have too many alternatives to compare"},
 	} {
-		filled, mismatch := schema.Feeds([]byte(c.output), []byte(c.input))
+		filled, mismatch := schema.Feeds([]byte(c.output))([]byte(c.input))
 		got := strings.Join(filled, " ")
 		if mismatch != nil {
 			got += mismatch.String()
