@@ -37,11 +37,20 @@ func (m *semantic) fill(ctx context.Context, v *view) error {
 		return nil
 	}
 	lacking := waiting{}
+	var inOrder []*skill
 	for _, s := range v.skills {
 		if s != nil && s.vector.Load() == nil {
 			lacking[s.traits.Content] = append(lacking[s.traits.Content], s)
+			inOrder = append(inOrder, s)
 		}
 	}
+	if len(inOrder) == 0 {
+		return nil
+	}
+	defer func() {
+		pack(inOrder, m.space.Load().dimensions())
+		m.epoch.Add(1)
+	}()
 	if err := m.recall(ctx, lacking); err != nil {
 		return fmt.Errorf("read stored vectors: %w", err)
 	}

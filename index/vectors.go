@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tphakala/simd/f32"
@@ -91,6 +92,20 @@ func decodeVector(data []byte, dimensions int) *vector {
 	v := &vector{make([]int8, dimensions), math.Float32frombits(binary.LittleEndian.Uint32(data))}
 	_, _ = binary.Decode(data[scaleBytes:], binary.LittleEndian, v.values) // the length was checked
 	return v
+}
+
+// pack moves the vectors of some skills side by side. They arrive in any order,
+// and a scan of scattered ones spends most of its time waiting for memory.
+func pack(skills []*skill, dimensions int) {
+	skills = slices.DeleteFunc(skills, func(s *skill) bool { return s.vector.Load() == nil })
+	for block := range slices.Chunk(skills, scanBlock) {
+		values := make([]int8, 0, len(block)*dimensions)
+		for _, s := range block {
+			v := s.vector.Load()
+			values = append(values, v.values...)
+			s.vector.Store(&vector{values[len(values)-dimensions:], v.scale})
+		}
+	}
 }
 
 // matrix is a view's vectors, laid out for scanning. A document without one has
