@@ -128,6 +128,9 @@ func (f *follower) step() {
 		return
 	}
 	task, err := f.proxy.fetch(f.ctx, &f.lease.Row)
+	if err == nil {
+		err = f.checkPoll(task)
+	}
 	if err != nil {
 		f.missedPoll(err)
 		return
@@ -157,6 +160,9 @@ func (f *follower) missedPoll(err error) {
 		return
 	}
 	now, code := time.Now(), wire.CodeOf(err)
+	if errors.Is(err, errReused) {
+		code = wire.TaskNotFound
+	}
 	if f.failing.IsZero() {
 		f.failing = now
 	}
@@ -199,8 +205,8 @@ func (p *Proxy) fetch(ctx context.Context, task *store.Task) (*wire.Task, error)
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		state.observe(err)
 	}
-	if err == nil && p.anothers(task.Caller, now) {
-		return nil, wire.Errorf(wire.TaskNotFound, "the agent has given the task's id to another")
+	if err == nil && p.anothers(task, now) {
+		return nil, errReused
 	}
 	return now, err
 }

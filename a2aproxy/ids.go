@@ -58,16 +58,6 @@ func (p *Proxy) mark(caller string) string {
 	return markPrefix + hex.EncodeToString(sum[:8])
 }
 
-// anothers reports whether a task's history shows it to be someone else's, as
-// when an agent that counts its ids has restarted.
-func (p *Proxy) anothers(caller string, task *wire.Task) bool {
-	if !slices.ContainsFunc(task.History, func(m wire.Message) bool { return m.Role == wire.RoleUser && strings.Contains(m.ID, markPrefix) }) {
-		return false
-	}
-	mark := p.mark(caller)
-	return !slices.ContainsFunc(task.History, func(m wire.Message) bool { return strings.Contains(m.ID, mark) })
-}
-
 // agentContext returns what an agent calls a caller's context.
 func (p *Proxy) agentContext(ctx context.Context, caller, agentID, contextID string) (string, error) {
 	if contextID == "" {
@@ -87,6 +77,11 @@ const maxReferences = 100
 
 // outward returns a caller's message under the ids that the agent knows.
 func (p *Proxy) outward(ctx context.Context, task *store.Task, message *wire.Message) (*wire.Message, error) {
+	if err := p.checkID(ctx, task); errors.Is(err, errReused) {
+		return nil, p.disown(ctx, task)
+	} else if err != nil {
+		return nil, err
+	}
 	out := *message
 	out.ID, out.TaskID, out.ContextID = message.ID+p.mark(task.Caller), task.AgentTaskID, task.AgentContextID
 	if len(message.ReferenceTaskIDs) == 0 {
@@ -109,6 +104,11 @@ func (p *Proxy) outward(ctx context.Context, task *store.Task, message *wire.Mes
 			return nil, errOtherAgent(wire.InvalidParams, &referenced[at])
 		case referenced[at].AgentTaskID == "":
 			return nil, wire.Errorf(wire.InvalidParams, "task %s cannot be referred to, because the agent never gave it an id", id)
+		}
+		if err := p.checkID(ctx, &referenced[at]); errors.Is(err, errReused) {
+			return nil, wire.Errorf(wire.InvalidParams, "task %s cannot be referred to, because the agent no longer knows it", id)
+		} else if err != nil {
+			return nil, err
 		}
 		out.ReferenceTaskIDs = append(out.ReferenceTaskIDs, referenced[at].AgentTaskID)
 	}

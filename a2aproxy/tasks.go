@@ -179,9 +179,12 @@ func (p *Proxy) cancel(ctx context.Context, task *store.Task, metadata wire.Raw)
 	var now *wire.Task
 	target, _, refusal := p.targetOf(task)
 	if refusal == nil {
+		refusal = p.checkID(ctx, task)
+	}
+	if refusal == nil {
 		now, refusal = p.cfg.Agents.CancelTask(ctx, target, &wire.TaskRequest{ID: task.AgentTaskID, Metadata: metadata})
 	}
-	removed, forgotten := errors.Is(refusal, catalog.ErrNotFound), wire.CodeOf(refusal) == wire.TaskNotFound
+	removed, forgotten := errors.Is(refusal, catalog.ErrNotFound), wire.CodeOf(refusal) == wire.TaskNotFound || errors.Is(refusal, errReused)
 	if refusal != nil && !removed && !forgotten {
 		return nil, told(refusal)
 	}
