@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,13 +72,19 @@ func (c *Catalog) Audit(ctx context.Context, query AuditQuery) (AuditPage, error
 }
 
 // eachAuditPage visits every matching entry, oldest first, in bounded memory.
+// It stops where an entry with a lower id might yet commit.
 func (c *Catalog) eachAuditPage(ctx context.Context, query AuditQuery, visit func([]AuditEntry) error) error {
 	c.includeRefusals(ctx)
+	last, err := c.db.LastAuditID(ctx)
+	if err != nil {
+		return err
+	}
 	for query.Limit = MaxPageSize; ; {
 		entries, err := c.auditEntries(ctx, query, true)
 		if err != nil {
 			return err
 		}
+		entries = slices.DeleteFunc(entries, func(entry AuditEntry) bool { return entry.ID > last })
 		if err := visit(entries); err != nil || len(entries) < query.Limit {
 			return err
 		}

@@ -2,8 +2,11 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+
+	"gorm.io/gorm"
 )
 
 // AuditFilter selects audit entries. Each field that is set must hold.
@@ -76,4 +79,35 @@ func (q Queries) DeleteAuditEntries(action string, before Millis, limit int) (in
 	old := q.orm.Model(&AuditEntry{}).Select("id").Where(&AuditEntry{Action: action}).Where("at < ?", before).Limit(limit)
 	result := q.orm.Where("id IN (?)", old).Delete(&AuditEntry{})
 	return result.RowsAffected, result.Error
+}
+
+// LastAuditID returns an id up to which every entry has committed or never will.
+// PostgreSQL numbers entries as they are written, and they may commit out of order.
+func (db *DB) LastAuditID(ctx context.Context) (last int64, err error) {
+	read := func(q Queries) error {
+		return q.orm.Raw("SELECT COALESCE(MAX(id), 0) FROM audit_entries").Scan(&last).Error
+	}
+	if !db.shared {
+		err = read(db.Read(ctx))
+		return last, err
+	}
+	err = db.Write(ctx, func(q Queries) error {
+		// This waits for the transactions that have written an entry.
+		if err := q.orm.Exec("LOCK TABLE audit_entries IN SHARE MODE").Error; err != nil {
+			return err
+		}
+		return read(q)
+	})
+	return last, err
+}
+
+// skipAuditIDs numbers a copy's new entries from the time in milliseconds, which
+// is past any id that the original gives out. An export that goes by id would
+// otherwise take them for entries that it has.
+func skipAuditIDs(orm *gorm.DB) error {
+	const next = "SELECT MAX(id) FROM (SELECT MAX(id) AS id FROM audit_entries UNION SELECT CAST(? AS BIGINT)) AS ids"
+	if isPostgres(orm) {
+		return orm.Exec("SELECT setval(pg_get_serial_sequence('audit_entries', 'id'), ("+next+"))", Now()).Error
+	}
+	return orm.Exec("DELETE FROM sqlite_sequence WHERE name = 'audit_entries'; INSERT INTO sqlite_sequence VALUES ('audit_entries', ("+next+"))", Now()).Error
 }

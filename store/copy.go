@@ -72,6 +72,7 @@ func (s *Source) fill(ctx context.Context, path string, progress Progress) error
 		err = s.copyTo(ctx, target, progress)
 	} else {
 		err = target.WithContext(ctx).Exec("DELETE FROM nodes").Error // as in tablesInOrder
+		err = errors.Join(err, skipAuditIDs(target.WithContext(ctx)))
 	}
 	return errors.Join(err, closePools(target))
 }
@@ -100,12 +101,15 @@ func (s *Source) copyTo(ctx context.Context, target *gorm.DB, progress Progress)
 				return err
 			}
 			tables, err := tablesInOrder(from, to)
+			if err != nil {
+				return err
+			}
 			for _, table := range tables {
 				if err := copyTable(from, to, table, progress); err != nil {
 					return fmt.Errorf("copy the table %s: %w", table, err)
 				}
 			}
-			return err
+			return skipAuditIDs(to)
 		})
 	}, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 }
