@@ -3,8 +3,6 @@ package a2aproxy
 import (
 	"cmp"
 	"context"
-	"io"
-	"iter"
 	"sync/atomic"
 	"time"
 
@@ -22,30 +20,19 @@ const (
 	streamTail = 100 * time.Millisecond
 )
 
-// agentStream is a stream from an agent, read one event at a time.
+// agentStream is a stream from an agent that other goroutines can watch over.
 type agentStream struct {
-	pulled func() (wire.Event, error, bool)
-	stop   func()
-	// cut interrupts next, and may be called from any goroutine.
+	*upstream.Stream
+	// cut interrupts next.
 	cut context.CancelFunc
 	// heard is set by each event.
 	heard atomic.Bool
 }
 
-func pull(events iter.Seq2[wire.Event, error], cut context.CancelFunc) *agentStream {
-	s := &agentStream{cut: cut}
-	s.pulled, s.stop = iter.Pull2(events)
-	return s
-}
-
-// next returns [io.EOF] at the end.
+// next returns io.EOF at the end.
 func (s *agentStream) next() (wire.Event, error) {
-	event, err, ok := s.pulled()
-	if !ok {
-		err = io.EOF
-	}
-	s.heard.Store(true)
-	return event, err
+	defer s.heard.Store(true)
+	return s.Next()
 }
 
 // subscribe follows the task by stream, if the agent streams, and returns why that stopped.
@@ -60,7 +47,7 @@ func (f *follower) subscribe() error {
 		return nil
 	}
 	ctx, cut := context.WithCancel(f.ctx)
-	f.stream, f.missed = pull(f.proxy.cfg.Agents.Subscribe(ctx, target, f.lease.Row.AgentTaskID), cut), true
+	f.stream, f.missed = &agentStream{Stream: f.proxy.cfg.Agents.Subscribe(ctx, target, f.lease.Row.AgentTaskID), cut: cut}, true
 	err = f.consume()
 	f.cannotStream = upstream.Unread(err) || wire.CodeOf(err) == wire.UnsupportedOperation
 	return err
@@ -71,7 +58,7 @@ func (f *follower) consume() error {
 	stream := f.stream
 	defer func() {
 		stream.cut()
-		stream.stop()
+		stream.Close()
 		f.stream, f.answeredAt = nil, time.Time{}
 	}()
 	defer context.AfterFunc(f.ctx, stream.cut)()

@@ -46,7 +46,7 @@ func (p *Proxy) prepare(ctx context.Context, o *order, agent *catalog.Agent, tas
 		return nil, notSent{err}
 	}
 	out := &outgoing{request: *o.request, streaming: streams(agent)}
-	out.grant, err = p.cfg.Vault.Select(o.caller, credential.Target{AgentID: agent.ID, CardURL: agent.CardURL, Card: agent.Card, URL: endpoint.URL})
+	out.grant, err = p.cfg.Vault.Select(p.cfg.Catalog.WithGroups(o.caller), credential.Target{AgentID: agent.ID, CardURL: agent.CardURL, Card: agent.Card, URL: endpoint.URL})
 	if err != nil {
 		p.cfg.Catalog.RefuseBecause(o.caller, agent.ID, "send", "the agent requires a credential, and the caller may use none")
 		return nil, notSent{&wire.Error{Code: wire.BadGateway, Status: http.StatusFailedDependency, Message: err.Error()}}
@@ -72,21 +72,17 @@ func (p *Proxy) prepare(ctx context.Context, o *order, agent *catalog.Agent, tas
 
 // forward sends a message and returns the first reply, with the stream that
 // goes on after it if there is one. The caller's leaving does not stop it.
-func (p *Proxy) forward(ctx context.Context, out *outgoing) (first wire.Event, rest *agentStream, err error) {
+func (p *Proxy) forward(out *outgoing) (first wire.Event, rest *agentStream, err error) {
 	defer out.release()
 	began := time.Now()
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	// Neither of these outlives the first reply, so no timer cuts a live stream.
-	defer context.AfterFunc(p.life, cancel)()
+	ctx, cancel := context.WithCancel(p.life)
+	// This does not outlive the first reply, so no timer cuts a live stream.
 	defer time.AfterFunc(p.cfg.UnreachableAfter, cancel).Stop()
 
 	if out.streaming {
-		rest = pull(p.cfg.Agents.Stream(ctx, &out.target, &out.request), cancel)
-		for err == nil && first.Empty() {
-			first, err = rest.next()
-		}
-		if err != nil {
-			rest.stop()
+		rest = &agentStream{Stream: p.cfg.Agents.Stream(ctx, &out.target, &out.request), cut: cancel}
+		if first, err = rest.next(); err != nil {
+			rest.Close()
 			rest = nil
 		}
 	}

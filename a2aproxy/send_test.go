@@ -407,3 +407,27 @@ func TestALoopIsCut(t *testing.T) {
 		})
 	}
 }
+
+func TestAStreamThatEndsAfterItsCallerIsAnsweredKeepsItsConnection(t *testing.T) {
+	r := newRig(t)
+	a := r.add("streams", "echo", streaming())
+	answered := make(chan struct{})
+	var connections sync.Map
+	a.onSend(func(x *exchange) {
+		connections.Store(x.request.RemoteAddr, true)
+		x.result(&wire.Event{Task: &wire.Task{ID: "1", Status: wire.Status{State: wire.StateCompleted}}})
+		<-answered
+	})
+	const calls = 50
+	for range calls {
+		r.task(r.alice, a, say("hello"), wire.StateCompleted)
+		answered <- struct{}{}
+	}
+	used := 0
+	for range connections.Range {
+		used++
+	}
+	if used > calls/2 {
+		t.Errorf("%d calls took %d connections", calls, used)
+	}
+}

@@ -17,13 +17,13 @@ import (
 func (p *Proxy) traced(ctx context.Context, task *store.Task, out *outgoing) (wire.Event, *agentStream, error) {
 	parent := trace.SpanFromContext(ctx)
 	if !parent.SpanContext().IsValid() {
-		return p.forward(ctx, out)
+		return p.forward(out)
 	}
 	ctx, span := parent.TracerProvider().Tracer("a2aproxy").Start(ctx, "SendMessage", trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("a2a.agent.id", task.AgentID), attribute.String("a2a.task.id", task.ID)))
 	defer span.End()
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(out.target.Header))
-	first, rest, err := p.forward(ctx, out)
+	first, rest, err := p.forward(out)
 	if err != nil {
 		span.SetStatus(codes.Error, "") // an agent's words may quote the message
 	}

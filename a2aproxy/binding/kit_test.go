@@ -3,7 +3,6 @@ package binding_test
 import (
 	"context"
 	"io"
-	"iter"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -161,14 +160,15 @@ func (p *relay) SubscribeToTask(ctx context.Context, call *wire.Call, r *wire.Ta
 	return batched(call, t, p.client.Subscribe(ctx, t, r.ID))
 }
 
-func batched(call *wire.Call, t *upstream.Target, events iter.Seq2[wire.Event, error]) wire.Stream {
+func batched(call *wire.Call, t *upstream.Target, events *upstream.Stream) wire.Stream {
 	return func(yield func([]wire.Event, error) bool) {
-		for ev, err := range events {
-			if err != nil {
+		defer events.Close()
+		for {
+			ev, err := events.Next()
+			if wire.CodeOf(err) != 0 {
 				yield(nil, err)
-				return
 			}
-			if call.Activated = t.Activated; !yield([]wire.Event{ev}, nil) {
+			if call.Activated = t.Activated; err != nil || !yield([]wire.Event{ev}, nil) {
 				return
 			}
 		}

@@ -107,7 +107,10 @@ func sendEither(ctx context.Context, stream bool, client *upstream.Client, to *u
 	if !stream {
 		return client.Send(ctx, to, r)
 	}
-	for last, err = range client.Stream(ctx, to, r) { //nolint:revive // only the last is wanted
+	for events, failure := range batched(new(wire.Call), to, client.Stream(ctx, to, r)) {
+		if last, err = (wire.Event{}), failure; err == nil {
+			last = events[0]
+		}
 	}
 	return last, err
 }

@@ -116,4 +116,4 @@ func (r *grpcReplies) explain(err error) error {
 	return r.target.reported(Refused, wire.FromGRPCStatus(s))
 }
 
-func (r *grpcReplies) close(bool) { r.release() }
+func (r *grpcReplies) close() { r.release() }

@@ -17,10 +17,6 @@ import (
 	"a2aregistry/wire"
 )
 
-// drainTime is how long a finished stream is given to end by itself. A
-// connection can be used again only if its body was read to the end.
-const drainTime = time.Second
-
 // bodyReader reads one JSON body or event. It returns the agent's own error if
 // that is what the body holds, or an error if it is not what it should be.
 type bodyReader func(data []byte, into wire.Value) (*wire.Error, error)
@@ -44,23 +40,12 @@ type httpReplies struct {
 	read     bodyReader
 	events   *eventReader // nil unless the response is a stream
 	ended    bool
-	// A stream has a context of its own, so that it can be drained after ctx ends.
-	cancel context.CancelFunc
-	detach func() bool
 }
 
 func (c *Client) openHTTP(ctx context.Context, t *Target, call httpCall) (replies, error) {
 	r := &httpReplies{ctx: ctx, target: t, read: call.read}
-	if call.streams {
-		if ctx.Err() != nil {
-			return nil, failure(NotSent, wire.Unavailable, ctx.Err(), "the call was given up before it was sent")
-		}
-		ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
-		r.detach = context.AfterFunc(r.ctx, r.cancel)
-	}
 	request, err := call.request(ctx, t)
 	if err != nil {
-		r.release()
 		return nil, failure(NotSent, wire.Unavailable, err, "the agent's card gives no valid URL")
 	}
 	transport := t.Grant.Transport(t.Reach)
@@ -68,7 +53,6 @@ func (c *Client) openHTTP(ctx context.Context, t *Target, call httpCall) (replie
 		transport = c.guard.Transport(t.Reach)
 	}
 	if r.response, err = transport.RoundTrip(request); err != nil { //nolint:bodyclose // close does
-		r.release()
 		return nil, networkFailure(r.ctx, err)
 	}
 	t.Activated = wire.Extensions(r.response.Header)
@@ -161,23 +145,4 @@ func (r *httpReplies) nextBody() ([]byte, error) {
 	return data, err
 }
 
-func (r *httpReplies) close(finished bool) {
-	if finished && !r.ended && r.detach != nil && r.detach() {
-		go func() {
-			timer := time.AfterFunc(drainTime, r.cancel)
-			defer timer.Stop()
-			_, _ = io.CopyN(io.Discard, r.response.Body, maxErrorBytes) // a failure costs only the connection
-			r.close(false)
-		}()
-		return
-	}
-	r.response.Body.Close()
-	r.release()
-}
-
-func (r *httpReplies) release() {
-	if r.cancel != nil {
-		r.detach()
-		r.cancel()
-	}
-}
+func (r *httpReplies) close() { r.response.Body.Close() }

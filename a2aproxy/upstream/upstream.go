@@ -6,7 +6,6 @@ package upstream
 import (
 	"context"
 	"errors"
-	"iter"
 	"net/http"
 	"sync"
 
@@ -75,17 +74,6 @@ func (c *Client) Send(ctx context.Context, t *Target, request *wire.SendRequest)
 	return reply, nil
 }
 
-// Stream sends a message and yields the events that follow. An error is the
-// last item; it wraps ErrStreamCut if the stream ended too early.
-func (c *Client) Stream(ctx context.Context, t *Target, request *wire.SendRequest) iter.Seq2[wire.Event, error] {
-	return c.stream(ctx, t, wire.SendStreamingMessage, new(*request))
-}
-
-// Subscribe yields the events of an open task, as Stream does.
-func (c *Client) Subscribe(ctx context.Context, t *Target, taskID string) iter.Seq2[wire.Event, error] {
-	return c.stream(ctx, t, wire.SubscribeToTask, &wire.TaskRequest{ID: taskID})
-}
-
 // GetTask reads a task.
 func (c *Client) GetTask(ctx context.Context, t *Target, request *wire.GetTaskRequest) (*wire.Task, error) {
 	return c.task(ctx, t, wire.GetTask, new(*request))
@@ -121,8 +109,7 @@ type replies interface {
 	// next reads a reply or an event. It returns io.EOF after the last, and
 	// otherwise an *Error.
 	next(into wire.Value) error
-	// close ends the call. If finished, the agent is about to end it too.
-	close(finished bool)
+	close()
 }
 
 // start sends a request, which it may change, and reads the first reply.
@@ -153,7 +140,7 @@ func (c *Client) try(ctx context.Context, t *Target, version wire.Version, op wi
 	// a tool or another agent. Only one that says the same to no message has not.
 	r, bare := c.exchange(ctx, t, version, op, &wire.SendRequest{Tenant: t.Endpoint.Tenant}, new(wire.Event))
 	if bare == nil {
-		r.close(false)
+		r.close()
 	}
 	refusal.unread = wire.CodeOf(bare) == refusal.Public.Code
 	return nil, err
@@ -175,7 +162,7 @@ func (c *Client) exchange(ctx context.Context, t *Target, version wire.Version, 
 	if err = r.next(into); err == nil {
 		return r, nil
 	}
-	r.close(false)
+	r.close()
 	if wire.CodeOf(err) == 0 { // io.EOF
 		err = streamCut()
 	}
@@ -185,41 +172,7 @@ func (c *Client) exchange(ctx context.Context, t *Target, version wire.Version, 
 func (c *Client) call(ctx context.Context, t *Target, op wire.Operation, request wire.Request, into wire.Value) error {
 	r, err := c.start(ctx, t, op, request, into)
 	if err == nil {
-		r.close(true)
+		r.close()
 	}
 	return err
-}
-
-func (c *Client) stream(ctx context.Context, t *Target, op wire.Operation, request wire.Request) iter.Seq2[wire.Event, error] {
-	return func(yield func(wire.Event, error) bool) {
-		var ev wire.Event
-		r, err := c.start(ctx, t, op, request, &ev)
-		if err != nil {
-			yield(wire.Event{}, err)
-			return
-		}
-		var state wire.State
-		finished := false
-		defer func() { r.close(finished) }()
-		for ; err == nil; err = r.next(&ev) {
-			if ev.State() != "" {
-				state = ev.State()
-			}
-			if ev.Empty() {
-				ev = wire.Event{}
-				continue // a kind from a later version, or a keep-alive
-			}
-			finished = state.Settled() || state == "" && ev.Message != nil
-			if !yield(ev, nil) {
-				return
-			}
-			ev = wire.Event{}
-		}
-		switch {
-		case wire.CodeOf(err) != 0:
-			yield(wire.Event{}, err)
-		case !finished:
-			yield(wire.Event{}, streamCut())
-		}
-	}
 }

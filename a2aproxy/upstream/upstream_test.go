@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -193,13 +192,18 @@ func TestTheTenantIsTheOneThatTheInterfaceDeclares(t *testing.T) {
 
 func states(t *testing.T, client *upstream.Client, target *upstream.Target) (string, error) {
 	var seen []string
-	for ev, err := range client.Stream(t.Context(), target, hello()) {
-		if err != nil {
+	stream := client.Stream(t.Context(), target, hello())
+	defer stream.Close()
+	for {
+		ev, err := stream.Next()
+		if wire.CodeOf(err) != 0 {
 			return strings.Join(seen, " "), err
+		}
+		if errors.Is(err, io.EOF) {
+			return strings.Join(seen, " "), nil
 		}
 		seen = append(seen, ev.State().Short())
 	}
-	return strings.Join(seen, " "), nil
 }
 
 func TestStreamsAreReadAsServersWriteThem(t *testing.T) {
@@ -249,44 +253,13 @@ func TestOnlyTheContextEndsASilentStream(t *testing.T) {
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var last error
-	for _, last = range newClient(t).Subscribe(ctx, target, "t") {
-		cancel()
+	stream := newClient(t).Subscribe(ctx, target, "t")
+	defer stream.Close()
+	if _, err := stream.Next(); err != nil {
+		t.Fatal(err)
 	}
-	if !errors.Is(last, context.Canceled) {
+	cancel()
+	if _, last := stream.Next(); !errors.Is(last, context.Canceled) {
 		t.Errorf("got %v", last)
-	}
-}
-
-func TestLeavingAFinishedStreamKeepsItsConnection(t *testing.T) {
-	var connections atomic.Int32
-	left := make(chan struct{})
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		replying(200, "data: "+completed+"\n\n", "Content-Type", "text/event-stream")(w, r)
-		w.(http.Flusher).Flush()
-		<-left
-	}))
-	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			connections.Add(1)
-		}
-	}
-	server.Start()
-	defer server.Close()
-	const calls = 50
-	client := newClient(t)
-	for range calls {
-		ctx, cancel := context.WithCancel(t.Context())
-		for _, err := range client.Stream(ctx, at(server.URL, card.JSONRPC), hello()) {
-			if err != nil {
-				t.Fatal(err)
-			}
-			break
-		}
-		cancel()
-		left <- struct{}{}
-	}
-	if connections.Load() > calls/2 {
-		t.Errorf("%d calls took %d connections", calls, connections.Load())
 	}
 }
