@@ -110,7 +110,6 @@ func (f *follower) fillGap() {
 // says since when the agent has been unreachable if that was why.
 func (p *Proxy) cutIfStale(ctx context.Context, row store.Task, stream *agentStream, joined bool) (stop func() time.Time) {
 	ctx, cancel := context.WithCancel(ctx)
-	row.Opening = nil
 	every := min(p.timing.silence, p.cfg.UnreachableAfter)
 	var failing time.Time
 	var gaveUp atomic.Bool

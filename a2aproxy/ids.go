@@ -15,30 +15,6 @@ import (
 	"a2aregistry/wire"
 )
 
-// A task's id is a UUID of version 7. The context that it begins has the same
-// digits under version 8, so that either can be found from the other.
-const (
-	idLength     = 36
-	versionDigit = 14
-)
-
-func newTaskID() string { return uuid.Must(uuid.NewV7()).String() }
-
-func contextOf(task *store.Task) string {
-	if task.ContextID != "" {
-		return task.ContextID
-	}
-	return task.ID[:versionDigit] + "8" + task.ID[versionDigit+1:]
-}
-
-// openerOf returns the id of the task that began a context, if one can have.
-func openerOf(contextID string) string {
-	if len(contextID) != idLength || contextID[versionDigit] != '8' {
-		return ""
-	}
-	return contextID[:versionDigit] + "7" + contextID[versionDigit+1:]
-}
-
 // digest hashes values that hold no NUL, under the registry's salt.
 func (p *Proxy) digest(values ...string) [sha256.Size]byte {
 	text := append(make([]byte, 0, 256), p.salt...)
@@ -63,7 +39,7 @@ func (p *Proxy) agentContext(ctx context.Context, caller, agentID, contextID str
 	if contextID == "" {
 		return "", nil
 	}
-	_, known, err := p.cfg.DB.Read(ctx).LatestInContext(caller, contextID, openerOf(contextID), agentID)
+	_, known, err := p.cfg.DB.Read(ctx).LatestInContext(caller, contextID, store.OpenerOf(contextID), agentID)
 	if known != "" || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return known, err
 	}
@@ -152,24 +128,21 @@ type renamer struct {
 }
 
 func (p *Proxy) renamer(task *store.Task) renamer {
-	return renamer{proxy: p, task: task, contextID: contextOf(task), mark: p.mark(task.Caller)}
+	return renamer{proxy: p, task: task, contextID: task.Context(), mark: p.mark(task.Caller)}
 }
 
 // inward changes an event in place.
 func (r *renamer) inward(event *wire.Event) {
 	event.ID = ""
+	event.SetIDs(r.task.ID, r.contextID)
 	switch {
 	case event.Task != nil:
-		event.Task.ID, event.Task.ContextID = r.task.ID, r.contextID
 		r.message(event.Task.Status.Message)
 		for i := range event.Task.History {
 			r.message(&event.Task.History[i])
 		}
 	case event.Status != nil:
-		event.Status.TaskID, event.Status.ContextID = r.task.ID, r.contextID
 		r.message(event.Status.Status.Message)
-	case event.Artifact != nil:
-		event.Artifact.TaskID, event.Artifact.ContextID = r.task.ID, r.contextID
 	default:
 		r.message(event.Message)
 	}
@@ -210,7 +183,7 @@ func (r *renamer) loadRelated() {
 	if err != nil {
 		return
 	}
-	filter := store.TaskFilter{Caller: r.task.Caller, AgentID: r.task.AgentID, ContextID: r.contextID, Opener: openerOf(r.contextID)}
+	filter := store.TaskFilter{Caller: r.task.Caller, AgentID: r.task.AgentID, ContextID: r.contextID, Opener: store.OpenerOf(r.contextID)}
 	siblings, err := read.Tasks(filter, store.TaskCursor{}, maxReferences)
 	if err != nil {
 		return

@@ -67,7 +67,7 @@ func (p *Proxy) List(ctx context.Context, query TaskQuery) ([]Summary, string, e
 }
 
 func (q *TaskQuery) filter() (store.TaskFilter, error) {
-	filter := store.TaskFilter{Caller: q.Caller, AgentID: q.Agent, ContextID: q.Context, Opener: openerOf(q.Context), State: q.State, Since: store.At(q.Since)}
+	filter := store.TaskFilter{Caller: q.Caller, AgentID: q.Agent, ContextID: q.Context, Opener: store.OpenerOf(q.Context), State: q.State, Since: store.At(q.Since)}
 	if q.Context != "" && q.Caller == "" {
 		return filter, wire.Errorf(wire.InvalidParams, "a context belongs to one caller; name the caller too")
 	}
@@ -109,7 +109,7 @@ func parseCursor(text string) (store.TaskCursor, error) {
 	decoded, _ := base64.RawURLEncoding.DecodeString(text) // what cannot be decoded fails below
 	at, id, _ := strings.Cut(string(decoded), " ")
 	millis, err := strconv.ParseInt(at, 10, 64)
-	if err != nil || len(id) != idLength || !storable(id) {
+	if err != nil || len(id) != store.TaskIDLength || !storable(id) {
 		return store.TaskCursor{}, wire.Errorf(wire.InvalidParams, "the page token is not one that an earlier page gave")
 	}
 	return store.TaskCursor{UpdatedAt: store.Millis(millis), ID: id}, nil

@@ -28,13 +28,14 @@ const (
 func retryKey(caller, target string, message *wire.Message) []byte {
 	hash := sha256.New()
 	hash.Write([]byte(caller + "\x00" + target + "\x00"))
-	pieces := wire.V1.Pieces(make([]byte, 0, 512), message)
-	if len(pieces) == 1 && hasObjects(message) {
-		pieces[0] = canonical(pieces[0])
-	}
-	for _, piece := range pieces {
-		hash.Write(piece)
-	}
+	wire.V1.Borrow(message, func(pieces [][]byte) {
+		if len(pieces) == 1 && hasObjects(message) {
+			pieces[0] = canonical(pieces[0])
+		}
+		for _, piece := range pieces {
+			hash.Write(piece)
+		}
+	})
 	return hash.Sum(nil)[:retryKeySize]
 }
 

@@ -90,7 +90,7 @@ func (p *Proxy) route(ctx context.Context, o *order, request *Request) (route, e
 		return p.routeTo(o, o.call.Agent, "The request named this agent.")
 	}
 	if message.ContextID != "" && !request.searches() {
-		agentID, _, err := p.cfg.DB.Read(ctx).LatestInContext(o.caller.ID, message.ContextID, openerOf(message.ContextID), "")
+		agentID, _, err := p.cfg.DB.Read(ctx).LatestInContext(o.caller.ID, message.ContextID, store.OpenerOf(message.ContextID), "")
 		if err == nil {
 			return p.routeTo(o, agentID, "The message continues a context with this agent.")
 		}

@@ -42,7 +42,7 @@ func (e notSent) Unwrap() error { return e.error }
 func (p *Proxy) open(ctx context.Context, o *order, agent *catalog.Agent, skillID string) (*reply, error) {
 	message := o.request.Message
 	task := store.Task{
-		ID: newTaskID(), RetryKey: o.key, Caller: o.caller.ID, ContextID: message.ContextID,
+		ID: store.NewTaskID(), RetryKey: o.key, Caller: o.caller.ID, ContextID: message.ContextID,
 		AgentID: agent.ID, SkillID: skillID, Revision: agent.Revision, SigningKey: agent.Key,
 		Extensions: strings.ToValidUTF8(strings.Join(o.call.Extensions, " "), "\uFFFD"),
 	}
@@ -90,7 +90,7 @@ func (p *Proxy) open(ctx context.Context, o *order, agent *catalog.Agent, skillI
 // resume sends a later message to a task.
 func (p *Proxy) resume(ctx context.Context, o *order, agent *catalog.Agent, task *store.Task) (*reply, error) {
 	message := o.request.Message
-	if message.ContextID != "" && message.ContextID != contextOf(task) {
+	if message.ContextID != "" && message.ContextID != task.Context() {
 		return nil, wire.Errorf(wire.InvalidParams, "message.contextId is not that of task %s; leave it out", task.ID)
 	}
 	if ledger.State(task).Terminal() {

@@ -32,7 +32,7 @@ type Summary struct {
 func summaryOf(task *store.Task) Summary {
 	return Summary{
 		ID: task.ID, Caller: task.Caller, AgentID: task.AgentID, SkillID: task.SkillID, Revision: task.Revision, SigningKey: task.SigningKey,
-		ContextID: contextOf(task), State: task.State, CreatedAt: task.CreatedAt.Time(), UpdatedAt: task.UpdatedAt.Time(),
+		ContextID: task.Context(), State: task.State, CreatedAt: task.CreatedAt.Time(), UpdatedAt: task.UpdatedAt.Time(),
 	}
 }
 
@@ -53,7 +53,7 @@ const (
 func isTask(task *store.Task) bool { return ledger.State(task) != "" }
 
 func (p *Proxy) row(ctx context.Context, id string) (*store.Task, error) {
-	if len(id) != idLength || !storable(id) {
+	if len(id) != store.TaskIDLength || !storable(id) {
 		return nil, errNoTask(id)
 	}
 	task, err := p.cfg.DB.Read(ctx).Task(id)

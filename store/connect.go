@@ -28,7 +28,8 @@ const (
 	// The driver's default, NORMAL, can lose a commit on power loss. The cache is
 	// 4 MiB because SQLite walks all of it after a commit that split a page.
 	sqliteWriting = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-4096"
-	sqliteReading = "mode=ro"
+	// GORM prepares each query anew, which costs more than reading one row.
+	sqliteReading = "mode=ro&_stmt_cache_size=64"
 	// On macOS a plain fsync leaves a commit in the drive's cache. The log grows
 	// while a backup reads, and would otherwise keep that size.
 	sqlitePragmas = "PRAGMA fullfsync = ON; PRAGMA journal_size_limit = %d"
@@ -66,7 +67,8 @@ func openSQLite(path, options string, connections int) (*gorm.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := fmt.Sprintf("file:%s?_busy_timeout=%d&_foreign_keys=on&%s", (&url.URL{Path: path}).EscapedPath(), busyTimeout.Milliseconds(), options)
+	// The pool lends a connection to one goroutine at a time, so it needs no lock of its own.
+	file := fmt.Sprintf("file:%s?_busy_timeout=%d&_foreign_keys=on&_mutex=no&%s", (&url.URL{Path: path}).EscapedPath(), busyTimeout.Milliseconds(), options)
 	return openPool(sqlite.New(sqlite.Config{Conn: sql.OpenDB(sqliteConnector(file))}), connections)
 }
 

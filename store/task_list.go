@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"gorm.io/gorm"
@@ -23,12 +22,6 @@ type TaskFilter struct {
 type TaskCursor struct {
 	UpdatedAt Millis
 	ID        string
-}
-
-// FirstTaskID sorts before the ids of the tasks that began at a time or later, and
-// after all others. An id is a UUID of version 7, which begins with its time.
-func FirstTaskID(at Millis) string {
-	return fmt.Sprintf("%08x-%04x", max(at, 0)>>16, max(at, 0)&0xffff)
 }
 
 // Tasks returns a page without content. One caller's tasks come by their last

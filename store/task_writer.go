@@ -15,6 +15,7 @@ const (
 	insertTask = iota
 	holdsTask
 	advanceTask
+	growTask
 	takeTask
 	deleteTask
 	insertSegment
@@ -36,6 +37,7 @@ func taskSQL() [taskStatements]string {
 		holdsTask: `UPDATE tasks SET lease = lease WHERE id = $1 AND lease = $2`,
 		advanceTask: `UPDATE tasks SET agent_task_id = $1, agent_context_id = $2, refs = $3, state = $4, seq = $5, size = $6,
 			updated_at = $7, opening = COALESCE($8, opening) WHERE id = $9 AND lease = $10`,
+		growTask: `UPDATE tasks SET seq = $1, size = $2 WHERE id = $3 AND lease = $4`,
 		takeTask: `UPDATE tasks SET owner = $1, lease = $2 WHERE id = $3 AND (lease IN ($2, $4) OR $5)
 			AND state NOT IN ('completed', 'failed', 'canceled', 'rejected', 'replied', 'refused')`,
 		deleteTask:     `DELETE FROM tasks WHERE id = $1 AND lease = $2`,
@@ -138,9 +140,9 @@ func (t *TaskTx) run(statement int, args ...any) error {
 }
 
 // InsertTask adds a task in the state [TaskSending], unless another has its key.
-func (t *TaskTx) InsertTask(task *Task) (bool, error) {
+func (t *TaskTx) InsertTask(task *Task, opening []byte) (bool, error) {
 	inserted, err := t.exec(insertTask, task.ID, task.RetryKey, task.Caller, task.AgentID, task.SkillID, task.Revision, task.SigningKey,
-		task.Credential, task.Extensions, task.ContextID, int64(task.CreatedAt), task.Owner, task.Lease, nullIfEmpty(task.Opening))
+		task.Credential, task.Extensions, task.ContextID, int64(task.CreatedAt), task.Owner, task.Lease, nullIfEmpty(opening))
 	if inserted || err != nil {
 		return inserted, err
 	}
@@ -151,6 +153,11 @@ func (t *TaskTx) InsertTask(task *Task) (bool, error) {
 // lease is still the task's.
 func (t *TaskTx) AdvanceTask(id string, lease int64, p *TaskProgress, opening []byte) (bool, error) {
 	return t.exec(advanceTask, p.AgentTaskID, p.AgentContextID, p.Refs, p.State, p.Seq, p.Size, int64(p.UpdatedAt), nullIfEmpty(opening), id, lease)
+}
+
+// GrowTask is [TaskTx.AdvanceTask] for the log's length alone, which no index holds.
+func (t *TaskTx) GrowTask(id string, lease int64, p *TaskProgress) (bool, error) {
+	return t.exec(growTask, p.Seq, p.Size, id, lease)
 }
 
 // AnyLease makes [TaskTx.TakeTask] take a task from whoever holds it.
@@ -167,7 +174,11 @@ func (t *TaskTx) DeleteTask(id string, lease int64) (bool, error) {
 	if !deleted || err != nil {
 		return false, err
 	}
-	return true, errors.Join(t.run(deleteSegments, id), t.run(deleteWebhooks, id))
+	// After some errors SQLite has left the transaction, so nothing may follow one.
+	if err := t.run(deleteSegments, id); err != nil {
+		return false, err
+	}
+	return true, t.run(deleteWebhooks, id)
 }
 
 // InsertSegment adds to a task's log.

@@ -90,18 +90,28 @@ func (d *decoder) members(unknown *[]Member) iter.Seq[[]byte] {
 // snake_case, this keeps a caller from slipping an id past the registry under a
 // spelling that an agent's parser accepts, such as task_id or TASKID.
 func (d *decoder) fold(quoted []byte) []byte {
-	name := unquoteBytes(quoted)
-	folded := d.folded[:0]
-	for _, r := range string(name) {
-		switch {
-		case len(folded) == cap(folded):
-			return nil
-		case r == '_':
-			continue
-		case r < 'a' || r > 'z':
-			r = unicode.ToLower(unicode.ToUpper(r))
+	name := quoted[1 : len(quoted)-1]
+	if len(name) > len(d.folded) {
+		return d.foldAny(quoted)
+	}
+	for i, c := range name {
+		if d.folded[i] = c | ('a' - 'A'); d.folded[i] < 'a' || d.folded[i] > 'z' {
+			return d.foldAny(quoted)
 		}
-		folded = append(folded, byte(min(r, utf8.RuneSelf)))
+	}
+	return d.folded[:len(name)]
+}
+
+// foldAny is fold for a name that is more than ASCII letters.
+func (d *decoder) foldAny(quoted []byte) []byte {
+	folded := d.folded[:0]
+	for _, r := range string(unquoteBytes(quoted)) {
+		if len(folded) == cap(folded) {
+			return nil
+		}
+		if r != '_' {
+			folded = append(folded, byte(min(unicode.ToLower(unicode.ToUpper(r)), utf8.RuneSelf)))
+		}
 	}
 	return folded
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,9 +28,23 @@ func (v Version) Marshal(value Value) []byte {
 // Pieces appends this version's form of a value to buf, and returns the whole
 // as pieces to write in order. Large payloads are pieces of their own, uncopied.
 func (v Version) Pieces(buf []byte, value Value) [][]byte {
-	e := encoder{buf: buf, version: v}
-	value.encode(&e)
-	return append(e.pieces, e.buf)
+	return new(encoder).encode(v, buf, value)
+}
+
+// scratch is an encoder with room for most replies and events.
+type scratch struct {
+	encoder
+	room [8 << 10]byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// Borrow hands use the [Version.Pieces] of a value, which are valid until it returns.
+func (v Version) Borrow(value Value, use func(pieces [][]byte)) {
+	s := scratches.Get().(*scratch)
+	use(s.encode(v, s.room[:0], value))
+	s.encoder = encoder{}
+	scratches.Put(s)
 }
 
 // encoder writes JSON. Unlike jsontext's, it does not scan raw values again.
@@ -38,7 +53,14 @@ type encoder struct {
 	pieces  [][]byte
 	buf     []byte // follows pieces
 	version Version
-	first   bool // nothing is in the current object yet
+	first   bool      // nothing is in the current object yet
+	only    [1][]byte // holds pieces until there is a second
+}
+
+func (e *encoder) encode(v Version, buf []byte, value Value) [][]byte {
+	e.pieces, e.buf, e.version = e.only[:0], buf, v
+	value.encode(e)
+	return append(e.pieces, e.buf)
 }
 
 func (e *encoder) open() {

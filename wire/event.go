@@ -62,6 +62,19 @@ func (ev *Event) IDs() (taskID, contextID string) {
 	return "", ""
 }
 
+// SetIDs names the task and the context of a task or an update. A message is left
+// alone, as it may be about neither.
+func (ev *Event) SetIDs(taskID, contextID string) {
+	switch {
+	case ev.Task != nil:
+		ev.Task.ID, ev.Task.ContextID = taskID, contextID
+	case ev.Status != nil:
+		ev.Status.TaskID, ev.Status.ContextID = taskID, contextID
+	case ev.Artifact != nil:
+		ev.Artifact.TaskID, ev.Artifact.ContextID = taskID, contextID
+	}
+}
+
 // State returns the state that the event reports, or "" if it reports none.
 func (ev *Event) State() State {
 	switch {

@@ -81,9 +81,7 @@ func (g *grpcWriter) send(op wire.Operation, value wire.Value) error {
 	if err := wire.ToProto(value, message); err != nil {
 		return wire.Errorf(wire.InvalidAgentResponse, "%v; use JSON-RPC or HTTP+JSON to read this reply", err)
 	}
-	buf := scratch.Get().(*[scratchBytes]byte)
-	defer scratch.Put(buf)
-	frame, err := proto.MarshalOptions{}.MarshalAppend(append(buf[:0], make([]byte, prefixBytes)...), message)
+	frame, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, prefixBytes), message)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 
 	"a2aregistry/a2aproxy/internal/capped"
 	"a2aregistry/internal/problem"
@@ -35,20 +34,8 @@ func (f format) wrapError(failure *wire.Error) wire.Value {
 	return &wire.RESTError{Error: failure}
 }
 
-// scratchBytes fits most replies and events.
-const scratchBytes = 8 << 10
-
-var scratch = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
-
-// encode hands use the pieces of a value, which are valid until it returns.
-func (f format) encode(value wire.Value, use func(pieces [][]byte)) {
-	buf := scratch.Get().(*[scratchBytes]byte)
-	defer scratch.Put(buf)
-	use(f.version.Pieces(buf[:0], value))
-}
-
 func (f format) write(w http.ResponseWriter, status int, body wire.Value) {
-	f.encode(body, func(pieces [][]byte) {
+	f.version.Borrow(body, func(pieces [][]byte) {
 		length := 0
 		for _, piece := range pieces {
 			length += len(piece)

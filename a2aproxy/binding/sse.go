@@ -41,5 +41,5 @@ func accepts(r *http.Request, mediaType string) bool {
 }
 
 func (f format) event(batch sse.Batch, id string, value wire.Value) {
-	f.encode(value, func(pieces [][]byte) { batch.Event("", id, pieces...) })
+	f.version.Borrow(value, func(pieces [][]byte) { batch.Event("", id, pieces...) })
 }

@@ -43,7 +43,11 @@ type Entry struct {
 	Error *wire.Error
 }
 
+// chunk reports whether the entry only adds to an artifact, as most of a stream's do.
+func (e *Entry) chunk() bool { return e.Event.Artifact != nil }
+
 // An entry is stored as "SEQ AT KIND JSON" and this byte, which JSON cannot hold.
+// The ids of its task and context are left empty: they would be a third of a chunk.
 const separator = 0x1e
 
 // encoded is log text. Large payloads stay pieces of their own, uncopied.
@@ -55,9 +59,6 @@ type encoded struct {
 
 // add encodes an entry and returns its size.
 func (e *encoded) add(entry *Entry) int {
-	if e.tail == nil {
-		e.tail = make([]byte, 0, 1024)
-	}
 	added := -len(e.tail)
 	buf := append(strconv.AppendInt(e.tail, entry.Seq, 10), ' ')
 	buf = append(strconv.AppendInt(buf, int64(entry.At), 10), ' ')
@@ -66,7 +67,10 @@ func (e *encoded) add(entry *Entry) int {
 		text, _ := json.Marshal(entry.Error) // its only raw member is valid JSON
 		buf = append(buf, text...)
 	} else {
+		taskID, contextID := entry.Event.IDs()
+		entry.Event.SetIDs("", "")
 		pieces := wire.V1.Pieces(buf, &entry.Event)
+		entry.Event.SetIDs(taskID, contextID)
 		for _, piece := range pieces[:len(pieces)-1] {
 			e.pieces, added = append(e.pieces, piece), added+len(piece)
 		}
@@ -114,8 +118,9 @@ func (e *encoded) insert(tx *store.TaskTx, taskID string, seq int64) error {
 	return flush(small)
 }
 
-// decode appends the entries of log text that lie after one number and up to another.
-func decode(entries []Entry, text []byte, after, last int64) ([]Entry, error) {
+// decode appends the entries of a task's log text that lie after one number and up to another.
+func decode(entries []Entry, task *store.Task, text []byte, after, last int64) ([]Entry, error) {
+	contextID := task.Context()
 	for len(text) > 0 {
 		var record []byte
 		record, text, _ = bytes.Cut(text, []byte{separator})
@@ -133,6 +138,7 @@ func decode(entries []Entry, text []byte, after, last int64) ([]Entry, error) {
 		if err := entry.decode(at, body); err != nil {
 			return nil, fmt.Errorf("entry %d of a task's log is damaged: %w", entry.Seq, err)
 		}
+		entry.Event.SetIDs(task.ID, contextID)
 		entries = append(entries, entry)
 	}
 	return entries, nil

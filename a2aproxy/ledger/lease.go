@@ -8,9 +8,14 @@ import (
 	"a2aregistry/wire"
 )
 
-// maxOpening is how much of a log the task's own row holds. Most calls fit, and
-// so cost one insert and one update. Each later update copies it.
-const maxOpening = 8 << 10
+const (
+	// maxOpening is how much of a log the task's own row holds. Most calls fit, and
+	// so cost one insert and one update. Each later update copies it.
+	maxOpening = 8 << 10
+	// chunkAge is how stale a row's time of change may be before a chunk moves it.
+	// Several indexes hold that time, and would otherwise change with every token.
+	chunkAge store.Millis = 1000
+)
 
 // Lease is the right to add to a task's log. One goroutine uses it at a time.
 type Lease struct {
@@ -24,6 +29,8 @@ type Lease struct {
 	view   *View
 	// opening is the row's opening while the next commit may extend it.
 	opening []byte
+	// lastEntries and lastText are the size of the last commit, which the next is likely to have.
+	lastEntries, lastText int
 
 	mu sync.Mutex
 	// writing is in a transaction, or waits to be tried again. Meanwhile entries
@@ -38,6 +45,10 @@ type commit struct {
 	entries  []Entry
 	text     encoded
 	progress store.TaskProgress
+	// grows says that only the log's length differs from the commit before.
+	grows bool
+	// chunks says that all entries are chunks, which can wait for company.
+	chunks bool
 	// opening is what the row held before, if the text may join it there.
 	opening []byte
 	// followUp is the key of a message whose outcome is entry number outcome.
@@ -97,7 +108,7 @@ func (s *Lease) View(ctx context.Context) (*View, error) {
 }
 
 // Unload frees the task's content until View is called again.
-func (s *Lease) Unload() { s.view, s.opening, s.Row.Opening = nil, nil, nil }
+func (s *Lease) Unload() { s.view, s.opening = nil, nil }
 
 // Append adds entries to the log, all in one commit, and numbers them. It waits
 // only if the disk has fallen behind. A failed commit is tried until it succeeds.
@@ -125,26 +136,27 @@ func (s *Lease) append(followUp []byte, entries []Entry) error {
 	}
 	idle := s.writing == nil && s.next == nil
 	if s.next == nil {
-		s.next = &commit{opening: s.opening, done: make(chan struct{})}
-		s.opening = nil
+		s.next = s.newCommit()
 	}
-	c := s.next
-	s.Row.UpdatedAt = store.Now()
+	c, now := s.next, store.Now()
 	for _, entry := range entries {
-		s.Row.Seq++
-		entry.Seq, entry.At = s.Row.Seq, s.Row.UpdatedAt
+		entry.Seq, entry.At = s.Row.Seq+1, now
 		c.entries = append(c.entries, entry)
 		s.record(c, &c.entries[len(c.entries)-1])
 	}
-	c.progress = s.Row.TaskProgress
+	c.progress, s.lastEntries, s.lastText = s.Row.TaskProgress, len(c.entries), min(c.text.size, maxPiece)
 	if followUp != nil {
 		c.followUp, c.outcome = followUp, s.Row.Seq
 	}
 	full := c.text.size > maxPiece
+	c.chunks = c.chunks && !full
+	patient := c.chunks
 	s.mu.Unlock()
 
 	if idle {
-		s.enqueue()
+		s.enqueue(patient)
+	} else if !patient {
+		s.ledger.writer.hurry()
 	}
 	if full {
 		<-c.done
@@ -153,10 +165,20 @@ func (s *Lease) append(followUp []byte, entries []Entry) error {
 	return nil
 }
 
+func (s *Lease) newCommit() *commit {
+	c := &commit{opening: s.opening, entries: make([]Entry, 0, s.lastEntries), grows: s.opening == nil, chunks: true, done: make(chan struct{})}
+	if c.text.tail = s.opening[len(s.opening):]; s.opening == nil {
+		c.text.tail = make([]byte, 0, s.lastText)
+	}
+	s.opening = nil
+	return c
+}
+
 func (s *Lease) record(c *commit, entry *Entry) {
-	s.Row.Size += int64(c.text.add(entry))
-	if s.view != nil {
-		s.view.Apply(entry)
+	s.Row.Seq, s.Row.Size = entry.Seq, s.Row.Size+int64(c.text.add(entry))
+	c.chunks = c.chunks && entry.chunk()
+	if !entry.chunk() || entry.At-s.Row.UpdatedAt >= chunkAge {
+		s.Row.UpdatedAt, c.grows = entry.At, false
 	}
 	switch {
 	case entry.Kind == Update && (entry.Event.Task != nil || entry.Event.Status != nil):
@@ -165,6 +187,11 @@ func (s *Lease) record(c *commit, entry *Entry) {
 		s.Row.State = store.TaskReplied
 	case entry.Kind == Refusal && entry.Seq == 1:
 		s.Row.State = store.TaskRefused
+	}
+	if s.Ended() {
+		s.view = nil // nothing is compared with it any more
+	} else if s.view != nil {
+		s.view.Apply(entry)
 	}
 }
 
@@ -193,8 +220,8 @@ func (s *Lease) Flush(ctx context.Context) error {
 	return s.Err()
 }
 
-func (s *Lease) enqueue() {
-	s.ledger.writer.enqueue(write{apply: s.apply, finish: s.finish, persistent: true})
+func (s *Lease) enqueue(patient bool) {
+	s.ledger.writer.enqueue(write{apply: s.apply, finish: s.finish, persistent: true, patient: patient})
 }
 
 func (s *Lease) apply(tx *store.TaskTx) (err error) {
@@ -207,10 +234,15 @@ func (s *Lease) apply(tx *store.TaskTx) (err error) {
 
 	var opening []byte
 	if c.opening != nil && len(c.opening)+c.text.size <= maxOpening {
-		opening = c.opening // which usually has the room
+		opening = c.opening // whose spare room the text is usually in already
 		opening = append(opening, c.text.tail...)
 	}
-	if c.held, err = tx.AdvanceTask(s.id, s.token, &c.progress, opening); !c.held || err != nil {
+	if c.grows {
+		c.held, err = tx.GrowTask(s.id, s.token, &c.progress)
+	} else {
+		c.held, err = tx.AdvanceTask(s.id, s.token, &c.progress, opening)
+	}
+	if !c.held || err != nil {
 		return err
 	}
 	if c.entries[0].Seq > 1 { // no other replica has heard of the task before that
@@ -244,6 +276,7 @@ func (s *Lease) finish(err error) {
 
 	s.mu.Lock()
 	next := s.next
+	patient := next != nil && next.chunks
 	s.writing = nil
 	if err != nil {
 		s.next = nil
@@ -256,7 +289,7 @@ func (s *Lease) finish(err error) {
 	case next != nil && err != nil:
 		close(next.done)
 	case next != nil:
-		s.enqueue()
+		s.enqueue(patient)
 	}
 }
 

@@ -15,7 +15,7 @@ const readSize = 1 << 20
 // least one if there are any. A task's log is read as far as its row's Seq.
 func (l *Ledger) Read(ctx context.Context, task *store.Task, after, last int64) ([]Entry, error) {
 	last = min(last, task.Seq)
-	entries, err := decode(nil, task.Opening, after, last)
+	entries, err := decode(nil, task, task.Opening, after, last)
 	if err != nil || len(entries) > 0 || after >= last {
 		return entries, err
 	}
@@ -24,7 +24,7 @@ func (l *Ledger) Read(ctx context.Context, task *store.Task, after, last int64) 
 		return nil, fmt.Errorf("read the log of task %s: %w", task.ID, err)
 	}
 	for _, segment := range segments {
-		if entries, err = decode(entries, segment, after, last); err != nil {
+		if entries, err = decode(entries, task, segment, after, last); err != nil {
 			return nil, err
 		}
 	}

@@ -20,22 +20,25 @@ func (l *Ledger) newLease(id string) *Lease {
 	return &Lease{ledger: l, id: id, token: NewLeaseID()}
 }
 
+// usualLog is room for a short message and its answer.
+const usualLog = 1 << 10
+
 // Begin records a message that may open a task, and its webhook if it has one.
 // When Begin returns a lease, the message is on disk and this call alone may
 // send it. [ErrRetry] says that another call has the key.
 func (l *Ledger) Begin(task store.Task, request *wire.Message, hook *store.Webhook) (*Lease, error) {
 	lease := l.newLease(task.ID)
 	task.CreatedAt, task.Owner, task.Lease, task.State = store.Now(), l.db.Node(), lease.token, store.TaskSending
-	var text encoded
+	text := encoded{tail: make([]byte, 0, usualLog)}
 	task.Size = int64(text.add(&Entry{At: task.CreatedAt, Kind: Request, Event: wire.Event{Message: request}}))
 	if text.size <= maxOpening {
-		task.Opening = text.tail
+		lease.opening = text.tail
 	}
-	lease.Row, lease.view, lease.opening = task, &View{}, task.Opening
+	lease.Row, lease.view = task, &View{}
 
 	var inserted bool
 	err := l.writer.do(func(tx *store.TaskTx) (err error) {
-		if inserted, err = tx.InsertTask(&lease.Row); !inserted || err != nil {
+		if inserted, err = tx.InsertTask(&lease.Row, lease.opening); !inserted || err != nil {
 			return err
 		}
 		if hook != nil {
@@ -132,6 +135,7 @@ func (s *Lease) open(ctx context.Context) (err error) {
 		signal(s.ledger.writer.doubts)
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
+	s.Row.Opening = nil // View reads it when it is needed
 	return nil
 }
 

@@ -155,25 +155,24 @@ func (w *Watch) position() int64 {
 // watchers holds the open watches by task.
 type watchers struct {
 	mu     sync.Mutex
-	byTask map[string]map[*Watch]struct{}
+	byTask map[string][]*Watch
 }
 
 func (ws *watchers) add(w *Watch) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.byTask == nil {
-		ws.byTask = map[string]map[*Watch]struct{}{}
+		ws.byTask = map[string][]*Watch{}
 	}
-	if ws.byTask[w.id] == nil {
-		ws.byTask[w.id] = map[*Watch]struct{}{}
-	}
-	ws.byTask[w.id][w] = struct{}{}
+	ws.byTask[w.id] = append(ws.byTask[w.id], w)
 }
 
 func (ws *watchers) remove(w *Watch) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if delete(ws.byTask[w.id], w); len(ws.byTask[w.id]) == 0 {
+	if others := slices.DeleteFunc(ws.byTask[w.id], func(other *Watch) bool { return other == w }); len(others) > 0 {
+		ws.byTask[w.id] = others
+	} else {
 		delete(ws.byTask, w.id)
 	}
 }
@@ -181,7 +180,7 @@ func (ws *watchers) remove(w *Watch) {
 func (ws *watchers) each(id string, do func(*Watch)) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for w := range ws.byTask[id] {
+	for _, w := range ws.byTask[id] {
 		do(w)
 	}
 }

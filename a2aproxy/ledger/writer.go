@@ -21,6 +21,9 @@ const (
 	// After a commit that this many writes shared, more are surely coming, and the
 	// next waits for them. That costs less than the queue that they are in already.
 	crowd, linger = 8, time.Millisecond
+	// patience is the least time from one commit to the next that has only chunks.
+	// No reader can tell, and a token stream then shares most of its commits.
+	patience = 5 * time.Millisecond
 	// retryInterval is how soon a full disk or a lost database is tried again.
 	retryInterval = 250 * time.Millisecond
 	// reportInterval keeps an outage from filling the log, and so the disk.
@@ -36,6 +39,8 @@ type write struct {
 	// persistent marks a fact that an agent has told us. It is tried until it
 	// commits, whereas new work is refused.
 	persistent bool
+	// patient marks one that no call is waiting for.
+	patient bool
 }
 
 // writer does group commit.
@@ -43,6 +48,7 @@ type writer struct {
 	tasks  *store.TaskWriter
 	log    *slog.Logger
 	wake   chan struct{}
+	urgent chan struct{}
 	doubts chan struct{}
 	// failed has new work refused until the writes that are stuck have committed.
 	failed   atomic.Pointer[error]
@@ -54,7 +60,7 @@ type writer struct {
 }
 
 func newWriter(tasks *store.TaskWriter, log *slog.Logger) *writer {
-	return &writer{tasks: tasks, log: log, wake: make(chan struct{}, 1), doubts: make(chan struct{}, 1)}
+	return &writer{tasks: tasks, log: log, wake: make(chan struct{}, 1), urgent: make(chan struct{}, 1), doubts: make(chan struct{}, 1)}
 }
 
 func signal(c chan struct{}) {
@@ -75,8 +81,14 @@ func (w *writer) enqueue(next write) {
 		next.finish(ErrClosed)
 		return
 	}
+	if !next.patient {
+		w.hurry()
+	}
 	signal(w.wake)
 }
+
+// hurry ends the wait of patient writes.
+func (w *writer) hurry() { signal(w.urgent) }
 
 // do waits for a write. If it commits, committed runs before any later commit.
 func (w *writer) do(apply func(*store.TaskTx) error, committed func()) error {
@@ -117,12 +129,17 @@ func (w *writer) close() {
 func (w *writer) run() {
 	var batch, stuck []write
 	var retry <-chan time.Time
+	rested := time.NewTimer(0)
 	for closed := false; !closed; {
 		var due []write
 		select {
 		case <-w.wake:
 		case <-retry:
 			due, stuck, retry = stuck, nil, nil
+		}
+		select {
+		case <-w.urgent:
+		case <-rested.C:
 		}
 		if len(batch) >= crowd {
 			time.Sleep(linger)
@@ -137,6 +154,7 @@ func (w *writer) run() {
 				stuck = append(stuck, w.commit(writes[:min(len(writes), maxBatch)])...)
 			}
 		}
+		rested.Reset(patience)
 		if len(stuck) > 0 && retry == nil {
 			retry = time.After(retryInterval)
 		}
