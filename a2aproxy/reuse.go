@@ -40,7 +40,7 @@ func (p *Proxy) checkLedger(ctx context.Context, task *store.Task) error {
 	if !reusable(task) {
 		return nil
 	}
-	reused, err := p.cfg.DB.Read(ctx).IDReused(task, contextOf(task))
+	reused, err := p.cfg.DB.Read(ctx).IDReused(task, task.Context())
 	if reused {
 		return errReused
 	}
