@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -87,5 +88,20 @@ func TestCredentialsGoWithTheLastDomainThatUsesThem(t *testing.T) {
 	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/delegate", map[string]string{"agent": r.Add(t, leaving.URL).ID, "text": "hello"}, nil))
 	if got, sent := leaving.Received()[0].Params.Get("Authorization"); sent {
 		t.Errorf("the name's next owner got %q", got)
+	}
+}
+
+func TestACredentialsGroupIncludesWhomThePolicyPutsInIt(t *testing.T) {
+	r, publisher := testkit.Start(t), testkit.NewPublisher(t, "Reconciler", "Reconcile supplier invoices")
+	publisher.Publish(t)
+	agent := r.Add(t, publisher.URL)
+	testkit.Must(t, r.Admin.Do(t.Context(), http.MethodPut, "/v1/policy", map[string]string{"text": "mode: open\ngroups: {finance: alice}"}, nil))
+	settings := credential.Settings{Agent: agent.ID, Kind: credential.Bearer, Groups: []string{"finance"}}
+	testkit.Must(t, r.Admin.Post(t.Context(), "/v1/credentials", rest.NewCredential{Settings: settings, Secret: "partner-token"}, nil))
+	for i, name := range []string{"alice", "bob"} {
+		testkit.Must(t, r.Caller(t, name).Post(t.Context(), "/v1/delegate", map[string]string{"agent": agent.ID, "text": "hello"}, nil))
+		if _, sent := publisher.Received()[i].Params.Get("Authorization"); sent != (name == "alice") {
+			t.Errorf("for %s, the credential was sent: %t", name, sent)
+		}
 	}
 }
