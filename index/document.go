@@ -70,6 +70,7 @@ func (s *skill) document(position int) *document.Document {
 	inputs, outputs := schema.Fields(s.InputSchema), schema.Fields(s.OutputSchema)
 	var spellings []string
 	text := counts{}
+	// Each text has a weight, and a length at which that applies in full.
 	addText := func(weight, usual float64, texts ...string) []string {
 		words := analyze(clip(strings.Join(texts, "\n"), maxFieldLength))
 		terms := make([]string, len(words))

@@ -120,23 +120,27 @@ func (v *view) facets(matches *bitset.BitSet) map[string][]Count {
 			counts[number]++
 		}
 	}
+	facets := map[string][]Count{}
+	for number, count := range counts {
+		if count > 0 {
+			l := v.labels[number]
+			facets[l.kind] = KeepCommonest(facets[l.kind], Count{l.value, int(count)}, facetSize)
+		}
+	}
+	return facets
+}
+
+// KeepCommonest offers a value to a list of at most limit, the commonest first.
+func KeepCommonest(best []Count, next Count, limit int) []Count {
 	order := func(a, b Count) int {
 		if a.Count != b.Count {
 			return b.Count - a.Count
 		}
 		return strings.Compare(a.Value, b.Value)
 	}
-	facets := map[string][]Count{}
-	for number, count := range counts {
-		if count == 0 {
-			continue
-		}
-		l := v.labels[number]
-		best, next := facets[l.kind], Count{l.value, int(count)}
-		if len(best) < facetSize || order(next, best[facetSize-1]) < 0 {
-			at, _ := slices.BinarySearchFunc(best, next, order)
-			facets[l.kind] = first(slices.Insert(best, at, next), facetSize)
-		}
+	if len(best) == limit && order(next, best[limit-1]) >= 0 {
+		return best
 	}
-	return facets
+	at, _ := slices.BinarySearchFunc(best, next, order)
+	return first(slices.Insert(best, at, next), limit)
 }

@@ -84,12 +84,23 @@ func publisher(host string) string {
 	return notInPublisher.ReplaceAllString((&url.URL{Host: host}).Hostname(), "-")
 }
 
-func tagsOf(a *catalog.Agent) (tags []string) {
+// everyTagOf has a tag once for each skill that has it.
+func everyTagOf(a *catalog.Agent) []string {
+	count := 0
+	for i := range a.Card.Skills {
+		count += len(a.Card.Skills[i].Tags)
+	}
+	tags := make([]string, 0, count)
 	for i := range a.Card.Skills {
 		for _, tag := range a.Card.Skills[i].Tags {
 			tags = append(tags, strings.ToLower(strings.TrimSpace(tag)))
 		}
 	}
+	return tags
+}
+
+func tagsOf(a *catalog.Agent) []string {
+	tags := everyTagOf(a)
 	slices.Sort(tags)
 	return slices.Compact(tags)
 }

@@ -13,7 +13,7 @@ import (
 	"a2aregistry/index"
 )
 
-// field gives the values that an agent's entry has at one path.
+// field gives the values that an agent's entry has at one path. They may repeat.
 type field func(*catalog.Agent) []string
 
 func fields() map[string]field {
@@ -25,7 +25,7 @@ func fields() map[string]field {
 		"displayName":       one(func(a *catalog.Agent) string { return a.Card.Name }),
 		"type":              one(func(*catalog.Agent) string { return cardType }),
 		"publisher":         one(func(a *catalog.Agent) string { return publisher(a.Domain) }),
-		"tags":              tagsOf,
+		"tags":              everyTagOf,
 		"capabilities":      skillsOf,
 		"version":           one(func(a *catalog.Agent) string { return a.Card.Version }),
 		"metadata.agentId":  one(func(a *catalog.Agent) string { return a.ID }),

@@ -158,23 +158,26 @@ func (f facetRequest) count(agents []*catalog.Agent) (facet, error) {
 	if f.Limit < 0 {
 		return facet{}, invalid("a facet's limit cannot be negative")
 	}
-	counts := map[string]int{}
-	for _, a := range agents {
+	type tally struct{ count, lastAgent int }
+	tallies := make(map[string]tally, len(agents))
+	for i, a := range agents {
 		for _, value := range valuesOf(a) {
-			counts[value]++
+			if t, seen := tallies[value]; !seen || t.lastAgent != i {
+				tallies[value] = tally{t.count + 1, i}
+			}
 		}
 	}
-	var buckets []index.Count
-	for value, count := range counts {
-		if value != "" && len(value) <= maxTextLength && count >= f.MinCount {
-			buckets = append(buckets, index.Count{Value: value, Count: count})
+	limit := min(cmp.Or(f.Limit, defaultBuckets), maxBuckets)
+	var counted facet
+	for value, t := range tallies {
+		if value == "" || len(value) > maxTextLength || t.count < f.MinCount {
+			continue
 		}
+		counted.Buckets = index.KeepCommonest(counted.Buckets, index.Count{Value: value, Count: t.count}, limit)
+		counted.OtherCount += t.count
 	}
-	slices.SortFunc(buckets, func(a, b index.Count) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Value, b.Value)) })
-	shown := min(len(buckets), cmp.Or(f.Limit, defaultBuckets), maxBuckets)
-	counted := facet{Buckets: buckets[:shown]}
-	for _, bucket := range buckets[shown:] {
-		counted.OtherCount += bucket.Count
+	for _, bucket := range counted.Buckets {
+		counted.OtherCount -= bucket.Count
 	}
 	return counted, nil
 }
