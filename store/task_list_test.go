@@ -25,10 +25,10 @@ func TestAllCallersTasksSinceATimeIncludeThoseThatBeganEarlier(t *testing.T) {
 			if progress.UpdatedAt >= since {
 				want = slices.Insert(want, 0, id)
 			}
-			if _, err := tx.InsertTask(&store.Task{ID: id, RetryKey: []byte(id), Caller: fmt.Sprint("caller", random.IntN(5))}, nil); err != nil {
+			if err := tx.InsertTask(&store.Task{ID: id, RetryKey: []byte(id), Caller: fmt.Sprint("caller", random.IntN(5))}, nil, func(bool) error { return nil }); err != nil {
 				return err
 			}
-			if _, err := tx.AdvanceTask(id, 0, &progress, nil); err != nil {
+			if err := tx.AdvanceTask(id, 0, &progress, nil, nil); err != nil {
 				return err
 			}
 		}

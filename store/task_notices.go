@@ -23,14 +23,17 @@ func (t *TaskTx) Announce(id string) {
 	}
 }
 
+// announce runs all that is queued, and then the notices.
 func (t *TaskTx) announce() error {
+	if err := t.flush(); err != nil {
+		return err
+	}
 	for ids := range slices.Chunk(t.changed, idsPerNotice) {
-		notice := t.writer.node + " " + strings.Join(ids, " ")
-		if _, err := t.tx.ExecContext(t.ctx, "SELECT pg_notify($1, $2)", taskChannel, notice); err != nil {
+		if err := t.run(notify, taskChannel, t.writer.node+" "+strings.Join(ids, " ")); err != nil {
 			return err
 		}
 	}
-	return nil
+	return t.flush()
 }
 
 // ListenForTasks calls grown for each task that another replica announces,

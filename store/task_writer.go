@@ -7,53 +7,11 @@ import (
 	"fmt"
 	"strings"
 	"time"
-)
 
-// Every proxied call runs these statements, so they are plain SQL, prepared
-// once. Each can run twice, since a commit can succeed and still report failure.
-const (
-	insertTask = iota
-	holdsTask
-	advanceTask
-	growTask
-	takeTask
-	deleteTask
-	insertSegment
-	deleteSegments
-	insertFollowUp
-	settleFollowUp
-	deleteFollowUp
-	insertWebhook
-	advanceWebhook
-	deleteWebhooks
-	taskStatements
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
 )
-
-func taskSQL() [taskStatements]string {
-	return [...]string{
-		insertTask: `INSERT INTO tasks (id, retry_key, caller, agent_id, skill_id, revision, signing_key, credential, extensions,
-			context_id, created_at, owner, lease, opening) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
-			ON CONFLICT DO NOTHING`,
-		holdsTask: `UPDATE tasks SET lease = lease WHERE id = $1 AND lease = $2`,
-		advanceTask: `UPDATE tasks SET agent_task_id = $1, agent_context_id = $2, refs = $3, state = $4, seq = $5, size = $6,
-			updated_at = $7, opening = COALESCE($8, opening) WHERE id = $9 AND lease = $10`,
-		growTask: `UPDATE tasks SET seq = $1, size = $2 WHERE id = $3 AND lease = $4`,
-		takeTask: `UPDATE tasks SET owner = $1, lease = $2 WHERE id = $3 AND (lease IN ($2, $4) OR $5)
-			AND state NOT IN ('completed', 'failed', 'canceled', 'rejected', 'replied', 'refused')`,
-		deleteTask:     `DELETE FROM tasks WHERE id = $1 AND lease = $2`,
-		insertSegment:  `INSERT INTO task_segments (task_id, seq, piece, size, body) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		deleteSegments: `DELETE FROM task_segments WHERE task_id = $1`,
-		insertFollowUp: `INSERT INTO task_follow_ups (retry_key, task_id, lease) VALUES ($1, $2, $3)
-			ON CONFLICT (retry_key) DO UPDATE SET lease = $3 WHERE task_follow_ups.lease = $3`,
-		settleFollowUp: `UPDATE task_follow_ups SET outcome = $1 WHERE retry_key = $2 AND outcome = 0`,
-		deleteFollowUp: `DELETE FROM task_follow_ups WHERE retry_key = $1 AND lease = $2 AND outcome = 0`,
-		insertWebhook: `INSERT INTO webhooks (task_id, id, caller, host, sealed, owner, lease, seq) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-			ON CONFLICT DO NOTHING`,
-		advanceWebhook: `UPDATE webhooks SET seq = $1, state = $2, delivered = $3, failures = $4, last_error = $5, attempted_at = $6,
-			retry_at = $7 WHERE task_id = $8 AND id = $9 AND lease = $10`,
-		deleteWebhooks: `DELETE FROM webhooks WHERE task_id = $1`,
-	}
-}
 
 // taskTxTimeout bounds a transaction on a PostgreSQL server that has stopped
 // answering. The largest log entry takes a few seconds.
@@ -64,10 +22,12 @@ var ErrUnreachable = errors.New("the database is unreachable")
 
 // TaskWriter runs the transactions of the task ledger.
 type TaskWriter struct {
-	pool     *sql.DB
-	shared   bool
-	node     string
-	prepared [taskStatements]*sql.Stmt
+	pool   *sql.DB
+	shared bool
+	node   string
+	texts  [taskStatements]string
+	// prepared is for SQLite. PostgreSQL's driver prepares by itself.
+	prepared [notify]*sql.Stmt
 }
 
 // TaskWriter prepares the ledger's statements. They last until [DB.Close].
@@ -76,12 +36,12 @@ func (db *DB) TaskWriter(ctx context.Context) (*TaskWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &TaskWriter{pool: pool, shared: db.shared, node: db.Node()}
-	for i, text := range taskSQL() {
-		if !db.shared {
-			text = strings.ReplaceAll(text, "$", "?")
-		}
-		if w.prepared[i], err = pool.PrepareContext(ctx, text); err != nil {
+	w := &TaskWriter{pool: pool, shared: db.shared, node: db.Node(), texts: taskSQL()}
+	if db.shared {
+		return w, nil
+	}
+	for i := range w.prepared {
+		if w.prepared[i], err = pool.PrepareContext(ctx, strings.ReplaceAll(w.texts[i], "$", "?")); err != nil {
 			return nil, fmt.Errorf("prepare the ledger's statements: %w", err)
 		}
 	}
@@ -97,12 +57,20 @@ func (w *TaskWriter) Write(change func(*TaskTx) error) error {
 		ctx, cancel = context.WithTimeout(ctx, taskTxTimeout)
 		defer cancel()
 	}
-	tx, err := w.pool.BeginTx(ctx, nil)
+	conn, err := w.pool.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	defer conn.Close()
+	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer tx.Rollback() //nolint:errcheck // it fails after a commit, and after a failure there is nothing to add
-	t := &TaskTx{ctx: ctx, tx: tx, writer: w}
+	t := &TaskTx{writer: w, runner: &direct{tx: tx, writer: w}}
+	if w.shared {
+		t.runner = &pipeline{ctx: ctx, conn: conn, texts: &w.texts}
+	}
 	if err := change(t); err != nil {
 		return err
 	}
@@ -112,108 +80,62 @@ func (w *TaskWriter) Write(change func(*TaskTx) error) error {
 	return tx.Commit()
 }
 
-// TaskTx is one transaction of the ledger. A method that returns false found
-// its condition unmet and changed nothing.
-type TaskTx struct {
-	ctx      context.Context
+// direct runs each statement at once, as suits a database in this process.
+type direct struct {
 	tx       *sql.Tx
 	writer   *TaskWriter
-	prepared [taskStatements]*sql.Stmt
-	changed  []string
+	prepared [notify]*sql.Stmt
 }
 
-func (t *TaskTx) exec(statement int, args ...any) (bool, error) {
-	if t.prepared[statement] == nil {
-		t.prepared[statement] = t.tx.StmtContext(t.ctx, t.writer.prepared[statement])
+func (d *direct) queue(statement int, then func(bool) error, args ...any) error {
+	if d.prepared[statement] == nil {
+		d.prepared[statement] = d.tx.Stmt(d.writer.prepared[statement])
 	}
-	result, err := t.prepared[statement].ExecContext(t.ctx, args...)
-	if err != nil {
-		return false, err
+	result, err := d.prepared[statement].Exec(args...)
+	if err != nil || then == nil {
+		return err
 	}
 	rows, err := result.RowsAffected()
-	return rows > 0, err
-}
-
-func (t *TaskTx) run(statement int, args ...any) error {
-	_, err := t.exec(statement, args...)
-	return err
-}
-
-// InsertTask adds a task in the state [TaskSending], unless another has its key.
-func (t *TaskTx) InsertTask(task *Task, opening []byte) (bool, error) {
-	inserted, err := t.exec(insertTask, task.ID, task.RetryKey, task.Caller, task.AgentID, task.SkillID, task.Revision, task.SigningKey,
-		task.Credential, task.Extensions, task.ContextID, int64(task.CreatedAt), task.Owner, task.Lease, nullIfEmpty(opening))
-	if inserted || err != nil {
-		return inserted, err
+	if err != nil {
+		return err
 	}
-	return t.exec(holdsTask, task.ID, task.Lease)
+	return then(rows > 0)
 }
 
-// AdvanceTask records progress, and an opening unless that is empty, if the
-// lease is still the task's.
-func (t *TaskTx) AdvanceTask(id string, lease int64, p *TaskProgress, opening []byte) (bool, error) {
-	return t.exec(advanceTask, p.AgentTaskID, p.AgentContextID, p.Refs, p.State, p.Seq, p.Size, int64(p.UpdatedAt), nullIfEmpty(opening), id, lease)
+func (*direct) flush() error { return nil }
+
+// pipeline sends statements to PostgreSQL together. One at a time, the network's
+// delay would bound the calls that a replica can take.
+type pipeline struct {
+	ctx   context.Context
+	conn  *sql.Conn
+	texts *[taskStatements]string
+	batch pgx.Batch
+	// answered holds what is left to do about the statements that have run.
+	answered []func() error
 }
 
-// GrowTask is [TaskTx.AdvanceTask] for the log's length alone, which no index holds.
-func (t *TaskTx) GrowTask(id string, lease int64, p *TaskProgress) (bool, error) {
-	return t.exec(growTask, p.Seq, p.Size, id, lease)
-}
-
-// AnyLease makes [TaskTx.TakeTask] take a task from whoever holds it.
-const AnyLease = 0
-
-// TakeTask gives this node an open task under a new lease, if its lease is from.
-func (t *TaskTx) TakeTask(id string, from, to int64) (bool, error) {
-	return t.exec(takeTask, t.writer.node, to, id, from, from == AnyLease)
-}
-
-// DeleteTask removes all trace of a first message, if the lease is still its own.
-func (t *TaskTx) DeleteTask(id string, lease int64) (bool, error) {
-	deleted, err := t.exec(deleteTask, id, lease)
-	if !deleted || err != nil {
-		return false, err
-	}
-	// After some errors SQLite has left the transaction, so nothing may follow one.
-	if err := t.run(deleteSegments, id); err != nil {
-		return false, err
-	}
-	return true, t.run(deleteWebhooks, id)
-}
-
-// InsertSegment adds to a task's log.
-func (t *TaskTx) InsertSegment(s TaskSegment) error {
-	return t.run(insertSegment, s.TaskID, s.Seq, s.Piece, s.Size, s.Body)
-}
-
-// InsertFollowUp adds a later message, unless another has its key.
-func (t *TaskTx) InsertFollowUp(f TaskFollowUp) (bool, error) {
-	return t.exec(insertFollowUp, f.RetryKey, f.TaskID, f.Lease)
-}
-
-// SettleFollowUp records a later message's outcome, unless it has one.
-func (t *TaskTx) SettleFollowUp(key []byte, outcome int64) error {
-	return t.run(settleFollowUp, outcome, key)
-}
-
-// DeleteFollowUp frees the key of a later message that was sent under the lease.
-func (t *TaskTx) DeleteFollowUp(key []byte, lease int64) error {
-	return t.run(deleteFollowUp, key, lease)
-}
-
-// InsertWebhook adds a new task's webhook.
-func (t *TaskTx) InsertWebhook(w *Webhook) error {
-	return t.run(insertWebhook, w.TaskID, w.ID, w.Caller, w.Host, w.Sealed, w.Owner, w.Lease, w.Seq)
-}
-
-// AdvanceWebhook records an attempt to deliver, if the lease is still the webhook's.
-func (t *TaskTx) AdvanceWebhook(w *Webhook) (bool, error) {
-	return t.exec(advanceWebhook, w.Seq, w.State, w.Delivered, w.Failures, w.LastError, int64(w.AttemptedAt), int64(w.RetryAt), w.TaskID, w.ID, w.Lease)
-}
-
-func nullIfEmpty(value []byte) any {
-	if len(value) == 0 {
+func (p *pipeline) queue(statement int, then func(bool) error, args ...any) error {
+	p.batch.Queue(p.texts[statement], args...).Exec(func(tag pgconn.CommandTag) error {
+		if then != nil { // it may need the connection, which is busy until the last result
+			p.answered = append(p.answered, func() error { return then(tag.RowsAffected() > 0) })
+		}
 		return nil
+	})
+	return nil
+}
+
+func (p *pipeline) flush() error {
+	for p.batch.Len() > 0 {
+		err := p.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(p.ctx, &p.batch).Close() })
+		answered := p.answered
+		p.batch, p.answered = pgx.Batch{}, nil
+		for i := 0; err == nil && i < len(answered); i++ {
+			err = answered[i]()
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return value
+	return nil
 }

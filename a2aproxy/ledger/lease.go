@@ -224,7 +224,7 @@ func (s *Lease) enqueue(patient bool) {
 	s.ledger.writer.enqueue(write{apply: s.apply, finish: s.finish, persistent: true, patient: patient})
 }
 
-func (s *Lease) apply(tx *store.TaskTx) (err error) {
+func (s *Lease) apply(tx *store.TaskTx) error {
 	s.mu.Lock()
 	if s.writing == nil {
 		s.writing, s.next = s.next, nil
@@ -237,24 +237,25 @@ func (s *Lease) apply(tx *store.TaskTx) (err error) {
 		opening = c.opening // whose spare room the text is usually in already
 		opening = append(opening, c.text.tail...)
 	}
-	if c.grows {
-		c.held, err = tx.GrowTask(s.id, s.token, &c.progress)
-	} else {
-		c.held, err = tx.AdvanceTask(s.id, s.token, &c.progress, opening)
-	}
-	if !c.held || err != nil {
+	rest := func(held bool) (err error) {
+		if c.held = held; !held {
+			return nil
+		}
+		if c.entries[0].Seq > 1 { // no other replica has heard of the task before that
+			tx.Announce(s.id)
+		}
+		if opening == nil {
+			err = c.text.insert(tx, s.id, c.progress.Seq)
+		}
+		if err == nil && c.followUp != nil {
+			err = tx.SettleFollowUp(c.followUp, c.outcome)
+		}
 		return err
 	}
-	if c.entries[0].Seq > 1 { // no other replica has heard of the task before that
-		tx.Announce(s.id)
+	if c.grows {
+		return tx.GrowTask(s.id, s.token, &c.progress, rest)
 	}
-	if opening == nil {
-		err = c.text.insert(tx, s.id, c.progress.Seq)
-	}
-	if err == nil && c.followUp != nil {
-		err = tx.SettleFollowUp(c.followUp, c.outcome)
-	}
-	return err
+	return tx.AdvanceTask(s.id, s.token, &c.progress, opening, rest)
 }
 
 func (s *Lease) finish(err error) {

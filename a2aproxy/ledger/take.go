@@ -37,17 +37,16 @@ func (l *Ledger) Begin(task store.Task, request *wire.Message, hook *store.Webho
 	lease.Row, lease.view = task, &View{}
 
 	var inserted bool
-	err := l.writer.do(func(tx *store.TaskTx) (err error) {
-		if inserted, err = tx.InsertTask(&lease.Row, lease.opening); !inserted || err != nil {
+	err := l.writer.do(func(tx *store.TaskTx) error {
+		return tx.InsertTask(&lease.Row, lease.opening, func(did bool) (err error) {
+			if inserted = did; inserted && hook != nil {
+				err = tx.InsertWebhook(hook)
+			}
+			if inserted && err == nil && lease.opening == nil {
+				err = text.insert(tx, lease.id, 0)
+			}
 			return err
-		}
-		if hook != nil {
-			err = tx.InsertWebhook(hook)
-		}
-		if err == nil && lease.opening == nil {
-			err = text.insert(tx, lease.id, 0)
-		}
-		return err
+		})
 	}, func() {
 		if inserted {
 			l.hold(lease)
