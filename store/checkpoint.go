@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +12,9 @@ import (
 )
 
 const (
-	// maxLogBytes is sixteen times what SQLite's own checkpoints let the log reach.
+	// SQLite makes a checkpoint in the commit that takes its log past this size.
+	checkpointPages, pageBytes = 1000, 4096
+	// maxLogBytes is sixteen times that.
 	maxLogBytes = 64 << 20
 	// Writes stand still while a checkpoint waits for readers. Queries are over
 	// within the wait, and a backup, which is not, costs writers a fiftieth of their time.
@@ -47,5 +50,18 @@ func (db *DB) emptyLog(ctx context.Context) error {
 	const setWait = "PRAGMA busy_timeout = %d;"
 	_, err = conn.ExecContext(ctx, fmt.Sprintf(setWait+"PRAGMA wal_checkpoint(TRUNCATE)", checkpointWait.Milliseconds()))
 	_, unrestored := conn.ExecContext(ctx, fmt.Sprintf(setWait, busyTimeout.Milliseconds()))
+	return errors.Join(err, unrestored)
+}
+
+// commitLarge commits so much that a checkpoint is due, which takes as long again.
+// It leaves that until after it has returned, for while the message travels.
+func (w *TaskWriter) commitLarge(ctx context.Context, conn *sql.Conn, tx *sql.Tx) error {
+	const setPages = "PRAGMA wal_autocheckpoint = %d"
+	if _, err := tx.ExecContext(ctx, fmt.Sprintf(setPages, 0)); err != nil {
+		return err
+	}
+	err := tx.Commit()
+	_, unrestored := conn.ExecContext(ctx, fmt.Sprintf(setPages, checkpointPages))
+	go w.pool.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)") //nolint:errcheck // the next commit tries again
 	return errors.Join(err, unrestored)
 }

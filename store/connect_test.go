@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 	"gorm.io/gorm"
@@ -109,5 +110,32 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestALargeCommitIsFollowedByItsCheckpoint(t *testing.T) {
+	cfg := Config{Dir: t.TempDir()}
+	db, err := Open(t.Context(), cfg)
+	must(t, err)
+	defer db.Close()
+	writer, err := db.TaskWriter(t.Context())
+	must(t, err)
+	const size = 2 * checkpointPages * pageBytes
+	must(t, writer.Write(func(tx *TaskTx) error {
+		return tx.InsertSegment(TaskSegment{TaskID: "t", Size: size, Body: make([]byte, size)})
+	}))
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		info, err := os.Stat(cfg.path())
+		must(t, err)
+		if info.Size() > size {
+			break
+		}
+		if time.Now().After(deadline) {
+			t.Fatal("the segment stayed in the log")
+		}
+	}
+	var pages int
+	if err := db.writer.Raw("PRAGMA wal_autocheckpoint").Scan(&pages).Error; err != nil || pages != checkpointPages {
+		t.Errorf("later commits make a checkpoint at %d pages, %v", pages, err)
 	}
 }

@@ -57,6 +57,8 @@ type TaskTx struct {
 	runner
 	writer  *TaskWriter
 	changed []string
+	// logged counts the bytes of its segments.
+	logged int
 }
 
 // runner runs the statements of one transaction, in order.
@@ -130,6 +132,7 @@ const maxQueuedBody = 16 << 10
 // InsertSegment adds to a task's log. A body that is no larger than 16 KiB must
 // stay as it is until the commit.
 func (t *TaskTx) InsertSegment(s TaskSegment) error {
+	t.logged += len(s.Body)
 	err := t.run(insertSegment, s.TaskID, s.Seq, s.Piece, s.Size, s.Body)
 	if err == nil && len(s.Body) > maxQueuedBody {
 		err = t.flush()

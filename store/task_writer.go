@@ -77,6 +77,9 @@ func (w *TaskWriter) Write(change func(*TaskTx) error) error {
 	if err := t.announce(); err != nil {
 		return err
 	}
+	if !w.shared && t.logged > checkpointPages*pageBytes {
+		return w.commitLarge(ctx, conn, tx)
+	}
 	return tx.Commit()
 }
 
