@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -16,6 +17,9 @@ const (
 	strideBytes = 256 << 10
 	// net/http buffers this much of a reply, so writing it cannot block.
 	bufferedBytes = 2048
+	// largeBodyBytes is worth a collection of its own. Left to its pace, the
+	// collector keeps a finished body until two more have come.
+	largeBodyBytes = 8 << 20
 	// streamGrace lets a reply that is all but finished, such as that of a unary
 	// gRPC call, end by itself before streams are cut for a shutdown.
 	streamGrace = 250 * time.Millisecond
@@ -72,6 +76,9 @@ func (e *exchange) end() {
 	e.cancel(nil)
 	e.server.limiter.release(&e.pass)
 	e.startWrite() // for what net/http sends after the handler
+	if e.body.read >= largeBodyBytes {
+		go runtime.GC()
+	}
 }
 
 // writeRefusal answers in the protocol of the door, and ends the request.
