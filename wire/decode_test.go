@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -232,5 +233,21 @@ func BenchmarkReadAndWriteTask(b *testing.B) {
 				V1.Pieces(buf, &task)
 			}
 		})
+	}
+}
+
+func TestEveryNameFoldsAlikeByTheShortWayAndTheLong(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	pieces := []string{"a", "z", "A", "Z", "task", "ID", "_", "@", "[", "`", "{", "1", "\x01", `\u0041`, "K", "ſ", "\xc1", strings.Repeat("x", 30)}
+	var d decoder
+	for range 5000 {
+		name := []byte{'"'}
+		for range random.IntN(5) {
+			name = append(name, pieces[random.IntN(len(pieces))]...)
+		}
+		name = append(name, '"')
+		if short, long := string(d.fold(name)), string(d.foldAny(name)); short != long {
+			t.Fatalf("%s folds to %q and to %q", name, short, long)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"a2aregistry/store"
 	"a2aregistry/store/storetest"
@@ -189,4 +190,67 @@ func TestAWatchYieldsEachEntryOnceAndInOrder(t *testing.T) {
 	want(t, errors.Join(lease.Append(status(wire.StateCompleted)), lease.Flush(t.Context())), nil)
 	read(l.Watch("t", 0), 0)
 	readers.Wait()
+}
+
+func TestAnUpdateIsStoredWithoutItsIDsAndReadWithThem(t *testing.T) {
+	l := open(t, storetest.Config(t))
+	lease := must(begin(l, store.NewTaskID(), "key"))
+	watch := lease.Watch()
+	defer watch.Close()
+	id, contextID := lease.Row.ID, lease.Row.Context()
+	entries := []Entry{{Kind: Update, Event: wire.Event{Task: &wire.Task{}}}, chunk("a"), status(wire.StateCompleted)}
+	for i := range entries {
+		entries[i].Event.SetIDs(id, contextID)
+	}
+	want(t, errors.Join(lease.Append(entries...), lease.Flush(t.Context())), nil)
+
+	row := must(l.db.Read(t.Context()).Task(id))
+	if strings.Contains(string(row.Opening), id) {
+		t.Errorf("the log repeats its task's id: %s", row.Opening)
+	}
+	live, stored := must(watch.Next(t.Context())), must(l.Read(t.Context(), &row, 0, row.Seq))
+	if len(live) != len(entries) || len(stored) != len(entries) {
+		t.Fatalf("got %d live and %d stored entries", len(live), len(stored))
+	}
+	for _, entry := range append(live, stored...) {
+		if gotID, gotContext := entry.Event.IDs(); gotID != id || gotContext != contextID {
+			t.Errorf("entry %d is of task %q in %q", entry.Seq, gotID, gotContext)
+		}
+	}
+}
+
+func TestOnlyAFreshChunkLeavesTheTimeOfChangeAlone(t *testing.T) {
+	l := open(t, storetest.Config(t))
+	lease := working(t, l, "t")
+	for name, c := range map[string]struct {
+		entry Entry
+		age   store.Millis
+		moves bool
+	}{
+		"a fresh chunk": {chunk("a"), -60_000, false},
+		"a late chunk":  {chunk("b"), chunkAge, true},
+		"a status":      {status(wire.StateWorking), -60_000, true},
+	} {
+		before := must(l.db.Read(t.Context()).Task("t"))
+		for store.Now() == before.UpdatedAt {
+			time.Sleep(time.Millisecond)
+		}
+		lease.Row.UpdatedAt = store.Now() - c.age
+		want(t, errors.Join(lease.Append(c.entry), lease.Flush(t.Context())), nil)
+		after := must(l.db.Read(t.Context()).Task("t"))
+		if after.Seq != before.Seq+1 || after.Size <= before.Size || (after.UpdatedAt != before.UpdatedAt) != c.moves {
+			t.Errorf("%s took the row from %+v to %+v", name, before.TaskProgress, after.TaskProgress)
+		}
+	}
+}
+
+func TestAChunkAloneIsFencedOutToo(t *testing.T) {
+	cfg := storetest.Config(t)
+	paused := working(t, open(t, cfg), "t")
+	successor := must(open(t, cfg).Seize(t.Context(), "t"))
+	want(t, paused.Append(chunk("old")), nil)
+	want(t, paused.Flush(t.Context()), ErrLost)
+	if task := must(successor.View(t.Context())).Task; len(task.Artifacts) > 0 {
+		t.Errorf("the task is %s", wire.Marshal(&task))
+	}
 }
