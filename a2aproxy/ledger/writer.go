@@ -22,8 +22,8 @@ const (
 	// next waits for them. That costs less than the queue that they are in already.
 	crowd, linger = 8, time.Millisecond
 	// patience is the least time from one commit to the next that has only chunks.
-	// No reader can tell, and a token stream then shares most of its commits.
-	patience = 5 * time.Millisecond
+	// That is less than a screen's frame, and token streams then share their commits.
+	patience = 10 * time.Millisecond
 	// retryInterval is how soon a full disk or a lost database is tried again.
 	retryInterval = 250 * time.Millisecond
 	// reportInterval keeps an outage from filling the log, and so the disk.
@@ -138,11 +138,11 @@ func (w *writer) run() {
 			due, stuck, retry = stuck, nil, nil
 		}
 		select {
-		case <-w.urgent:
 		case <-rested.C:
-		}
-		if len(batch) >= crowd {
-			time.Sleep(linger)
+		case <-w.urgent:
+			if len(batch) >= crowd {
+				time.Sleep(linger)
+			}
 		}
 		w.gather()
 		clear(batch)
