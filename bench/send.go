@@ -35,14 +35,16 @@ func (l *lab) plainProxy() (*server, *caller) {
 const plainName = "`httputil.ReverseProxy`"
 
 func (l *lab) compareSend() {
-	r, sdk := l.newRegistry(), l.peer("sdk-proxy")
+	r, sdk, stock := l.newRegistry(), l.peer("sdk-proxy"), l.peer("stock-proxy")
 	plain, toPlain := l.plainProxy()
 	ours, bare := r.sending("registry"), l.sending(plainName, plain, toPlain)
+	usual := l.sending(plainName+" with no pool of buffers", stock, l.caller(stock.url, adminToken))
 	executor := l.sending("A proxy on the Go SDK's executor", sdk, l.caller(sdk.url, adminToken))
 	executor.slowness = 2
 	// The registry asks such an agent for a stream, to learn its task's id at once.
 	streamed := l.sending("registry", r.server, r.proxyOf(r.streaming))
-	l.race(l.sends, ours, bare, executor, streamed)
+	l.race(l.sends, ours, usual, bare, executor, streamed)
+	l.report.compareCPU("Tracked SendMessage", ours, usual, 2)
 	l.report.compareCPU("Tracked SendMessage", ours, bare, 2)
 	l.report.compareCPU("Tracked SendMessage", ours, executor, 1.0/3)
 	l.report.compareCPU("Tracked SendMessage, to an agent that streams", streamed, bare, 2)

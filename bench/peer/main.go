@@ -35,7 +35,7 @@ func main() {
 
 	handler, known := map[string]func(settings) http.Handler{
 		"agent": agent, "publishers": publishers, "embeddings": embeddings,
-		"plain-proxy": plainProxy, "sdk-proxy": sdkProxy,
+		"plain-proxy": plainProxy, "stock-proxy": stockProxy, "sdk-proxy": sdkProxy,
 		"fts5": fts5, "bleve": stockBleve, "fetch-and-verify": fetchAndVerify,
 		"verify": ourVerifier, "a2acrypto": sdkVerifier,
 	}[*role]

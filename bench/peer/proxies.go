@@ -27,9 +27,15 @@ func (b *buffers) Put(used []byte) { b.pool.Put((*buffer)(used)) }
 
 // plainProxy authenticates nobody and remembers nothing.
 func plainProxy(s settings) http.Handler {
+	return reverseProxy(s, &buffers{sync.Pool{New: func() any { return new(buffer) }}})
+}
+
+// stockProxy is the plain proxy as it is usually set up, pooling connections alone.
+func stockProxy(s settings) http.Handler { return reverseProxy(s, nil) }
+
+func reverseProxy(s settings, pool httputil.BufferPool) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(s.agentURL)))
-	proxy.Transport = pooled()
-	proxy.BufferPool = &buffers{sync.Pool{New: func() any { return new(buffer) }}}
+	proxy.Transport, proxy.BufferPool = pooled(), pool
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Otherwise the server closes the request's body at the first flush, and the
 		// transport, if it has yet to read the end of that body, drops the stream.
