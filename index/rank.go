@@ -75,7 +75,7 @@ func (s *search) scoreKeywords(text string, parts []string) {
 		return
 	}
 	for _, part := range parts {
-		n := &need{text: part, keywords: bitset.New(uint(len(s.keywords))), scores: s.row()}
+		n := &need{text: part, keywords: bitset.New(uint(len(s.keywords))), scores: s.scratch()}
 		for _, w := range analyze(part) {
 			if i := slices.IndexFunc(s.keywords, func(k keyword) bool { return k.term == w.term }); i >= 0 {
 				n.keywords.Set(uint(i))
@@ -128,7 +128,7 @@ func (s *search) merge(allowed *bitset.BitSet, fit []float32) []float32 {
 	if len(s.needs) == 1 || strongest.score == 0 {
 		return s.needs[0].scores
 	}
-	merged := s.row()
+	merged := s.scratch()
 	var leaders []uint32
 	for _, n := range s.needs {
 		if len(n.pool) == 0 {
@@ -174,7 +174,7 @@ func (s *search) leader(n *need) uint32 {
 		return top
 	}
 	margin := float32(needShare * s.scale())
-	own := s.row()
+	own := s.scratch()
 	f32.AddScalar(own, n.scores, -margin)
 	for doc, score := range own {
 		for _, other := range s.needs {

@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 )
@@ -175,11 +176,18 @@ func (v *view) agentsOf(matches *bitset.BitSet) []string {
 
 // row returns a zero score for each document, to be used until finish.
 func (s *search) row() []float32 {
+	row := s.scratch()
+	clear(row)
+	return row
+}
+
+// scratch is a row that its user overwrites in full.
+func (s *search) scratch() []float32 {
 	row, ok := s.view.rows.Get().(*[]float32)
 	if !ok {
 		row = new([]float32)
 	}
-	*row = append((*row)[:0], make([]float32, len(s.view.skills))...)
+	*row = slices.Grow((*row)[:0], len(s.view.skills))[:len(s.view.skills)]
 	s.rows = append(s.rows, row)
 	return *row
 }

@@ -30,6 +30,11 @@ const layoutKey = "layout"
 // flushed is indexed again at the next start.
 const flushTimeout = 10 * time.Second
 
+// Bleve's defaults, 10 and 2,000, rewrite all of a small index at every change,
+// and leave a large one with a dozen segments in which to look up each word.
+// These leave half as many, and rewrite about a hundred skills at any size.
+const segmentsPerTier, smallestTier = 2, 200
+
 // storage is the Bleve index on disk.
 type storage struct {
 	bleve bleve.Index
@@ -39,7 +44,10 @@ type storage struct {
 // storageOptions lets a batch return before it is on disk, which is safe
 // because the database is the truth.
 func storageOptions() map[string]any {
-	return map[string]any{"unsafe_batch": true, "bolt_timeout": "1s", "asyncErrorCallbackName": pauseOnError()}
+	return map[string]any{
+		"unsafe_batch": true, "bolt_timeout": "1s", "asyncErrorCallbackName": pauseOnError(),
+		"scorchMergePlanOptions": map[string]any{"MaxSegmentsPerTier": segmentsPerTier, "FloorSegmentSize": smallestTier},
+	}
 }
 
 // pauseOnError names a callback, which Bleve takes only through a package

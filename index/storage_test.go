@@ -29,6 +29,21 @@ func TestSyncIndexesOnlyWhatIsBehind(t *testing.T) {
 	expect(t, ix, Query{Text: "snow"}, "weather")
 }
 
+func TestOneChangeDoesNotRewriteASmallIndex(t *testing.T) {
+	cfg, agents := Config{Dir: t.TempDir() + "/index"}, madeUpAgents(1000)
+	must(t, openWith(t, cfg, agents...).Close())
+	ix := openWith(t, cfg, agents...)
+	must(t, ix.Apply(office(), nil))
+	stats := ix.storage.core.StatsMap
+	await(t, ix, func(Status) bool {
+		now := stats()
+		return now["LastMergedEpoch"] == now["CurRootEpoch"] && now["LastPersistedEpoch"] == now["CurRootEpoch"]
+	})
+	if merged := stats()["TotFileMergeSegments"]; merged != uint64(0) {
+		t.Errorf("%v segments were merged", merged)
+	}
+}
+
 func TestADamagedIndexIsRebuilt(t *testing.T) {
 	damages := map[string]func(content []byte) []byte{
 		"emptied":   func([]byte) []byte { return nil },
