@@ -34,46 +34,55 @@ func (r *registry) searching(name string) *contender {
 func (l *lab) compareSearch() {
 	for _, skills := range []int{l.fewSkills, l.manySkills} {
 		l.scoped(func() {
-			engine := func(name, role string) *contender {
+			engine := func(role string) *server {
 				peer := l.peer(role, "-agents", skills/skillsPerAgent, "-skills", skillsPerAgent)
 				peer.settle()
+				return peer
+			}
+			asking := func(name string, peer *server) *contender {
 				c := inProcess(name, peer, l.request)
 				c.slowness = 20
 				return c
 			}
+			sqlite, bleve := engine("fts5"), asking("Bleve's match query, in process", engine("bleve"))
+			pair := func(r *registry) (ours, fts5 *contender) {
+				return r.searching("registry"), asking("SQLite FTS5, in process", sqlite)
+			}
 			newcomers := l.publish(l.searches/2/searchesPerChange, skillsPerAgent)
 			r := l.withCatalog(skills, newcomers.trust()...)
-			// The index keeps the postings that it has read.
-			first, ours := r.searching("registry"), r.searching("registry")
-			first.take(l.searches / 2)
-			fts5, bleve := engine("SQLite FTS5, in process", "fts5"), engine("Bleve's match query, in process", "bleve")
-			l.race(5*l.searches, ours, fts5, bleve)
-			changing := r.searchingAmidChanges(l.shelf[skills].origins, newcomers.origins)
 			// With few skills the cost is that of HTTP and the reply, which the others are spared.
 			tenth, half := 0.1, 0.5
 			if skills == l.fewSkills {
 				tenth, half = noTarget, noTarget
 			}
 			work := "Keyword search over HTTP, " + count(skills) + " skills"
+
+			// The index keeps the postings that it has read, so only FTS5 warms up.
+			asking("", sqlite).take(l.searches / 20)
+			ours, fts5 := pair(r)
+			for range l.rounds {
+				ours.take(l.searches / 2 / l.rounds)
+				fts5.take(l.searches / 10 / l.rounds)
+			}
+			l.report.compareCPU(work+": the first "+count(len(ours.times))+" after a start", ours, fts5, tenth)
+
+			ours, fts5 = pair(r)
+			l.race(5*l.searches, ours, fts5, bleve)
 			l.report.compareCPU(work, ours, fts5, tenth)
 			l.report.compareCPU(work, ours, bleve, half)
-			l.report.compareCPU(work+": the first "+count(len(first.times))+" after a start", first, fts5, tenth)
-			l.report.compareCPU(work+": a change before every "+count(searchesPerChange), changing, fts5, tenth)
+
+			// A change's own work is not counted, and all that it leaves to searches is.
+			ours, fts5 = pair(r)
+			for i, origin := range newcomers.origins {
+				r.ask("DELETE /v1/domains/"+r.add(l.shelf[skills].origins[i]).DomainID, nil, nil)
+				r.add(origin)
+				r.settleFor(20 * time.Millisecond)
+				ours.take(searchesPerChange)
+				fts5.take(searchesPerChange / 2)
+			}
+			l.report.compareCPU(work+": an agent replaced before every "+count(searchesPerChange), ours, fts5, tenth)
 		})
 	}
-}
-
-// searchingAmidChanges replaces one agent before each turn. The change's own
-// work is not counted, and all that it leaves to searches is.
-func (r *registry) searchingAmidChanges(leaving, coming []string) *contender {
-	c := r.searching("registry")
-	for i, origin := range coming {
-		r.ask("DELETE /v1/domains/"+r.add(leaving[i]).DomainID, nil, nil)
-		r.add(origin)
-		r.settleFor(20 * time.Millisecond)
-		c.take(searchesPerChange)
-	}
-	return c
 }
 
 // standInModel is an embedding service whose vectors cost nothing and mean nothing.
