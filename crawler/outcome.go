@@ -78,7 +78,7 @@ func networkFailure(url string, err error) *Failure {
 		return fail(LoginNeeded, url, token.Error())
 	}
 	class, words := outbound.Explain(err)
-	if refused, ok := errors.AsType[*outbound.RefusedError](err); ok && refused.Addr.IsValid() {
+	if refused, ok := errors.AsType[*outbound.RefusedError](err); ok && refused.OfNetwork() {
 		words += " (see --allow-network)"
 	}
 	failure := fail(Outcome(class), url, words)

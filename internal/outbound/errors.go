@@ -40,6 +40,9 @@ type RefusedError struct {
 
 func refuse(reason string) error { return &RefusedError{Reason: reason} }
 
+// OfNetwork reports whether allowing a network could have changed the answer.
+func (e *RefusedError) OfNetwork() bool { return e.Addr.IsValid() || e.Reason == httpsOnly }
+
 func (e *RefusedError) Error() string {
 	if e.Addr.IsValid() {
 		return fmt.Sprintf("%s is refused: %s", e.Addr, e.Reason)

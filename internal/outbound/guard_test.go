@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -161,5 +162,14 @@ func TestAClientCertificateIsPresentedByItsOwnPoolAlone(t *testing.T) {
 			t.Errorf("got %+v, %v; want %d", resp, err, want)
 		}
 		request.Authenticated = nil
+	}
+}
+
+func TestARefusalSaysWhetherAllowingANetworkWouldHelp(t *testing.T) {
+	for address, want := range map[string]bool{"http://localhost": true, "https://127.0.0.1": true, "ftp://localhost": false} {
+		refused, _ := errors.AsType[*RefusedError](New(Config{}).CheckURL(Private, address))
+		if refused == nil || refused.OfNetwork() != want {
+			t.Errorf("%s: got %v", address, refused)
+		}
 	}
 }
