@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -170,18 +171,22 @@ func DeleteForDomain(q store.Queries, actor, domainID string) error {
 	}
 	for _, row := range rows {
 		var settings Settings
-		err := json.Unmarshal([]byte(row.Settings), &settings)
+		if err := json.Unmarshal([]byte(row.Settings), &settings); err != nil {
+			return fmt.Errorf("read the credential %s: %w", row.Name, err)
+		}
 		owned := slices.Contains(agents, settings.Agent)
-		if err == nil && settings.Domain != "" {
-			owned, err = q.OnlyDomainAt(domainID, settings.Domain)
+		if settings.Domain != "" {
+			if owned, err = q.OnlyDomainAt(domainID, settings.Domain); err != nil {
+				return err
+			}
 		}
-		if err == nil && owned {
-			err = q.DeleteCredential(row.Name)
+		if !owned {
+			continue
 		}
-		if err == nil && owned {
-			err = q.Audit(store.AuditEntry{Actor: actor, Action: actionDelete, Subject: row.Name, Reason: "its domain was removed"})
+		if err := q.DeleteCredential(row.Name); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := q.Audit(store.AuditEntry{Actor: actor, Action: actionDelete, Subject: row.Name, Reason: "its domain was removed"}); err != nil {
 			return err
 		}
 	}

@@ -44,12 +44,13 @@ func (q Queries) DeleteCredential(name string) error {
 	return result.Error
 }
 
-// OnlyDomainAt reports whether a domain is registered at an origin or fetches
-// from it, while no other is registered there or has an agent there.
+// OnlyDomainAt reports whether a domain is registered at an origin, fetches from
+// it or has an agent there, while no other is registered there or has an agent there.
 func (q Queries) OnlyDomainAt(domainID, origin string) (bool, error) {
 	var found []string
 	err := q.orm.Raw(`SELECT id FROM domains WHERE id = @id AND CASE
 		WHEN origin = @origin OR EXISTS (SELECT 1 FROM fetches WHERE domain_id = @id AND SUBSTR(url, 1, @length) = @prefix)
+			OR EXISTS (SELECT 1 FROM agents WHERE domain_id = @id AND SUBSTR(card_url, 1, @length) = @prefix)
 		THEN NOT EXISTS (SELECT 1 FROM domains WHERE id <> @id AND origin = @origin)
 			AND NOT EXISTS (SELECT 1 FROM agents WHERE domain_id <> @id AND SUBSTR(card_url, 1, @length) = @prefix) END`,
 		map[string]any{"id": domainID, "origin": origin, "prefix": origin + "/", "length": len(origin) + 1}).Scan(&found).Error
