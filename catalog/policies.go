@@ -62,7 +62,7 @@ type PolicyStatus struct {
 	LoadedAt time.Time   `json:"loadedAt,omitzero"`
 	Text     string      `json:"text"`
 	Warnings []string    `json:"warnings"`
-	Error    string      `json:"error,omitempty" doc:"Why the file as it is now was refused. The last good policy stays in force."`
+	Error    string      `json:"error,omitempty" doc:"Why the file as it is now was not loaded. The last good policy stays in force."`
 }
 
 // Policy describes the policy in force.
@@ -74,7 +74,8 @@ func (c *Catalog) Policy() PolicyStatus {
 	}
 	c.file.mu.Lock()
 	defer c.file.mu.Unlock()
-	if c.file.problem != nil {
+	// Another replica may since have gone back to the policy in a stale file.
+	if c.file.problem != nil && c.file.tried != digest(loaded.Text) {
 		status.Error = c.file.problem.Error()
 	}
 	return status

@@ -81,6 +81,8 @@ func TestAReplicaBringsBackAReplacedPolicyOnlyOnPurpose(t *testing.T) {
 	writePolicy(t, edited.config.PolicyFile, open)
 	edited.restart()
 	same(t, "after the edit was reverted", edited.Policy().Text, open)
+	forgotten.check(forgotten.Sync(t.Context()))
+	same(t, "the other replica's complaint then", forgotten.Policy().Error, "")
 	same(t, "a new replica then", replica().Policy().Error, "")
 }
 

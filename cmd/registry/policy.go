@@ -81,7 +81,7 @@ func (a *app) policyStatusCommand(use, short string, call func(context.Context, 
 				a.notef("Version %d is in force: %s, %s, loaded from %s on %s.\n", status.Version, status.Mode, count(status.Rules, "rule"), status.Origin, when(status.LoadedAt, ""))
 				a.printWarnings(status.Warnings)
 				if status.Error != "" {
-					a.notef("The file has changed since, and was refused:\n%s\n", prose(status.Error))
+					a.notef("The server's policy file is not in force:\n%s\n", prose(status.Error))
 				}
 				if use == "show" {
 					a.printf("%s", prose(status.Text))
