@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,15 +90,11 @@ func (a *app) addOne(ctx context.Context, c *client.Client, typed string, option
 }
 
 func (a *app) readDomainList(options addOptions) ([]domainlist.Row, error) {
-	input := a.stdin
-	if options.file != "-" {
-		file, err := os.Open(options.file)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		input = file
+	input, err := a.open(options.file)
+	if err != nil {
+		return nil, err
 	}
+	defer input.Close()
 	rows, err := domainlist.Read(input, options.column)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", options.file, err)

@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"a2aregistry/api/rest"
 	"a2aregistry/internal/client"
 )
+
+// maxCredentialBytes is the size of request that the credentials route takes.
+const maxCredentialBytes = 1 << 20
 
 func (a *app) credentialCommand() *cobra.Command {
 	command := &cobra.Command{Use: "credential", Aliases: []string{"credentials"}, Short: "Store what the registry presents to agents"}
@@ -88,11 +89,11 @@ func (a *app) credentialAddCommand() *cobra.Command {
 
 func (a *app) readCredential(draft *rest.NewCredential, files credentialFiles) error {
 	var errs [3]error
-	draft.Certificate, errs[0] = readTextFile(files.certificate)
-	draft.Authorities, errs[1] = readTextFile(files.authorities)
+	draft.Certificate, errs[0] = a.readCredentialFile(files.certificate)
+	draft.Authorities, errs[1] = a.readCredentialFile(files.authorities)
 	onlyAuthority := files.authorities != "" && files.certificate+draft.ClientID+draft.Username+draft.Scheme == "" && cmp.Or(draft.Kind, "authority") == "authority"
 	if files.secret != "" || onlyAuthority {
-		draft.Secret, errs[2] = readTextFile(files.secret)
+		draft.Secret, errs[2] = a.readCredentialFile(files.secret)
 	} else {
 		draft.Secret, errs[2] = a.askSecret()
 	}
@@ -101,7 +102,7 @@ func (a *app) readCredential(draft *rest.NewCredential, files credentialFiles) e
 
 func (a *app) askSecret() (string, error) {
 	if !isTerminal(a.stdin) {
-		return readText(a.stdin)
+		return a.readCredentialFile("-")
 	}
 	a.notef("Secret (not shown; empty for an OAuth client without one): ")
 	defer a.notef("\n")
@@ -109,21 +110,15 @@ func (a *app) askSecret() (string, error) {
 	return string(secret), err
 }
 
-// readTextFile returns "" for no name.
-func readTextFile(name string) (string, error) {
+// readCredentialFile returns "" for no name.
+func (a *app) readCredentialFile(name string) (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
+	text, err := a.readText(name, maxCredentialBytes)
+	if len(text) > maxCredentialBytes {
+		return "", fmt.Errorf("%s is over the limit of %d MiB for a credential", name, maxCredentialBytes>>20)
 	}
-	defer file.Close()
-	return readText(file)
-}
-
-func readText(source io.Reader) (string, error) {
-	text, err := io.ReadAll(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	return string(text), err
 }
 

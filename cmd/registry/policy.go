@@ -48,7 +48,7 @@ func (a *app) policyCommand() *cobra.Command {
 
 // readPolicy reads a policy file, and prints its mistakes as a compiler would.
 func (a *app) readPolicy(path string) (rest.PolicyText, *policy.Policy, error) {
-	text, err := catalog.ReadPolicy(path)
+	text, err := a.readText(path, policy.MaxBytes)
 	if err != nil {
 		return rest.PolicyText{}, nil, err
 	}
@@ -111,7 +111,7 @@ func (a *app) policyCheckCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Validate a policy file, and show who would gain or lose what",
-		Long:  "Validate a policy file. If a server is named, or one runs from the data folder, also show who would gain or lose what. Nothing changes.",
+		Long:  "Validate a policy file, or standard input for -. If a server is named, or one runs from the data folder, also show who would gain or lose what. Nothing changes.",
 		Args:  needs("FILE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			text, parsed, err := a.readPolicy(args[0])

@@ -104,5 +104,7 @@ func TestPolicyIsCheckedAppliedAndExplained(t *testing.T) {
 	run("policy", "apply", path).want(t, 0, "Version 1 is in force: open, 1 rule")
 	run("policy", "explain", agent.ID, "--caller", "ann").want(t, exitFailed, `rule "no interns" (line 3) denies it: not trained`)
 	run("policy", "show").want(t, 0, "groups: interns")
+	piped := map[string]string{"REGISTRY_SERVER": r.URL, "REGISTRY_TOKEN": testkit.AdminToken}
+	runCLI(t, piped, "\ufeffmode: open", "policy", "check", "-").want(t, 0, "+ "+agent.ID)
 	run("policy", "reload").want(t, exitFailed, "without --policy")
 }

@@ -5,15 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"a2aregistry/api/rest"
 	"a2aregistry/index"
@@ -88,16 +84,7 @@ func (a *app) readPayload(path string) (json.RawMessage, error) {
 	if path == "" {
 		return nil, nil
 	}
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxPayloadBytes+1))
+	raw, err := a.readText(path, maxPayloadBytes)
 	if err != nil {
 		return nil, fmt.Errorf("read the payload: %w", err)
 	}

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"a2aregistry/a2aproxy/binding"
 	"a2aregistry/wire"
 )
@@ -21,12 +18,17 @@ import (
 // maxAttachedBytes is what fits in a message once it is base64.
 const maxAttachedBytes = binding.MaxRequestBytes / 4 * 3
 
+var errTooMuchAttached = fmt.Errorf("a message holds at most %d MiB of text and files; send a link to it instead", maxAttachedBytes>>20)
+
 func (a *app) composeParts(options sendOptions, text string) (parts []wire.Part, err error) {
 	if text == "-" {
 		if options.payload == "-" {
 			return nil, usagef("standard input can hold the text or the payload, not both")
 		}
-		piped, err := readAtMost(transform.NewReader(a.stdin, unicode.BOMOverride(transform.Nop)), maxAttachedBytes)
+		piped, err := a.readText("-", maxAttachedBytes)
+		if len(piped) > maxAttachedBytes {
+			err = errTooMuchAttached
+		}
 		if err != nil {
 			return nil, fmt.Errorf("read standard input: %w", err)
 		}
@@ -63,13 +65,9 @@ func readAttachment(path string, room int) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the caller names the path
 	}
 	defer file.Close()
-	return readAtMost(file, room)
-}
-
-func readAtMost(source io.Reader, room int) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(source, int64(room)+1))
+	content, err := io.ReadAll(io.LimitReader(file, int64(room)+1))
 	if len(content) > room {
-		return nil, fmt.Errorf("a message holds at most %d MiB of text and files; send a link to it instead", maxAttachedBytes>>20)
+		return nil, errTooMuchAttached
 	}
 	return content, err
 }

@@ -139,7 +139,7 @@ func (a *app) readSigners(o signOptions) (signers []*verify.Signer, published ve
 		}
 	}
 	for _, file := range o.keyFiles {
-		encoded, err := a.readUpTo(file, maxKeyFileBytes)
+		encoded, err := a.readText(file, maxKeyFileBytes)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, fmt.Errorf("%w; make a key with `registry keygen`, or name yours with --key", err)
 		} else if err != nil {

@@ -3,10 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,7 +68,7 @@ func (a *app) inspect(ctx context.Context, target string, o verifyOptions) ([]in
 		}
 	}
 	if namesFile(target) {
-		raw, err := a.readUpTo(target, card.MaxBytes)
+		raw, err := a.readText(target, card.MaxBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -106,23 +103,6 @@ func namesFile(target string) bool {
 		return true
 	}
 	return !strings.ContainsAny(host, ".:") || strings.HasPrefix(host, ".") || strings.EqualFold(filepath.Ext(host), ".json")
-}
-
-// readUpTo reads a file, or standard input for -, and stops one byte past the
-// limit so that the parser can name it.
-func (a *app) readUpTo(path string, limit int64) ([]byte, error) {
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
-		} else if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	return io.ReadAll(io.LimitReader(source, limit+1))
 }
 
 func (a *app) readKeySet(path string) (verify.KeySet, error) {
