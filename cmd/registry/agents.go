@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +13,6 @@ import (
 	"a2aregistry/internal/client"
 	"a2aregistry/policy"
 )
-
-// shortRevision is enough of an id to tell one agent's revisions apart by eye.
-func shortRevision(id string) string { return id[:min(len(id), 12)] }
 
 func (a *app) agentsCommand() *cobra.Command {
 	command := a.agentsListCommand()
@@ -73,31 +68,6 @@ func (a *app) agentsListCommand() *cobra.Command {
 	return command
 }
 
-// eachPage fetches pages until there are limit items, or all if limit is 0.
-func eachPage(limit, maxSize int, fetch func(cursor, size string) (items int, next string, err error)) error {
-	if limit < 0 {
-		return usagef("--limit cannot be negative")
-	}
-	for cursor, have := "", 0; limit == 0 || have < limit; {
-		size := maxSize
-		if limit > 0 {
-			size = min(size, limit-have)
-		}
-		items, next, err := fetch(cursor, strconv.Itoa(size))
-		if err != nil || next == "" {
-			return err
-		}
-		cursor, have = next, have+items
-	}
-	return nil
-}
-
-func (a *app) noteMore(shown, total int) {
-	if shown < total {
-		a.notef("Showing %d of %d. Use --limit 0 for all.\n", shown, total)
-	}
-}
-
 func (a *app) printAgentList(list rest.AgentList) {
 	if len(list.Agents) == 0 {
 		a.notef("No agents. An admin adds some with: registry add DOMAIN\n")
@@ -105,14 +75,17 @@ func (a *app) printAgentList(list rest.AgentList) {
 	}
 	var rows [][]string
 	for _, agent := range list.Agents {
-		state := string(agent.State)
-		if agent.HeldRevision != "" {
-			state += ", change held"
-		}
-		rows = append(rows, []string{agent.ID, state, string(agent.Verdict), strconv.Itoa(len(agent.Skills)), agent.Name})
+		rows = append(rows, []string{agent.ID, stateOf(agent), string(agent.Verdict), strconv.Itoa(len(agent.Skills)), agent.Name})
 	}
 	a.table([]string{"ID", "STATE", "VERDICT", "SKILLS", "NAME"}, rows)
 	a.noteMore(len(rows), list.Total)
+}
+
+func stateOf(agent rest.Agent) string {
+	if agent.HeldRevision != "" {
+		return string(agent.State) + ", change held"
+	}
+	return string(agent.State)
 }
 
 func (a *app) agentsShowCommand() *cobra.Command {
@@ -172,79 +145,6 @@ func (a *app) printAgentDetails(agent rest.Agent) {
 	}
 	for _, warning := range agent.Warnings {
 		fact("Warning", warning.String())
-	}
-}
-
-func withReason(fact, reason string) string {
-	if reason == "" {
-		return fact
-	}
-	return fact + ": " + reason
-}
-
-func (a *app) agentsCardCommand() *cobra.Command {
-	var revision string
-	command := &cobra.Command{
-		Use:   "card ID",
-		Short: "Print the card as its publisher served it",
-		Args:  needs("ID"),
-		RunE: a.remote(func(ctx context.Context, c *client.Client, args []string) error {
-			reply, err := c.Open(ctx, http.MethodGet, client.Query(client.Path("/v1/agents/%s/card", args[0]), url.Values{"revision": {revision}}), nil, nil)
-			if err != nil {
-				return err
-			}
-			defer reply.Body.Close()
-			if !isTerminal(a.stdout) {
-				_, err = io.Copy(a.stdout, reply.Body)
-				return err
-			}
-			raw, err := io.ReadAll(reply.Body)
-			a.printf("%s\n", prose(raw))
-			return err
-		}),
-	}
-	command.Flags().StringVar(&revision, "revision", "", "a held or earlier `REVISION`")
-	return command
-}
-
-func (a *app) agentsHistoryCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "history ID",
-		Short: "Show an agent's revisions and what happened to them",
-		Args:  needs("ID"),
-		RunE: a.remote(func(ctx context.Context, c *client.Client, args []string) error {
-			var history catalog.History
-			if err := c.Get(ctx, client.Path("/v1/agents/%s/history", args[0]), &history); err != nil {
-				return err
-			}
-			return a.print(history, func() {
-				var rows [][]string
-				for _, entry := range history.Revisions {
-					rows = append(rows, []string{shortRevision(entry.Revision), when(entry.FirstSeen, ""), entry.Status, string(entry.Verdict), strings.Join(entry.Signers, " ")})
-				}
-				a.table([]string{"REVISION", "FIRST SEEN", "STATUS", "VERDICT", "SIGNED BY"}, rows)
-				a.printf("\n")
-				a.printAudit(history.Entries)
-				if history.Next != 0 {
-					a.notef("For older entries: registry audit --subject %s --limit 0\n", args[0])
-				}
-			})
-		}),
-	}
-}
-
-func (a *app) agentsDiffCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "diff ID FROM TO",
-		Short: "Compare two revisions from an agent's history",
-		Args:  needs("ID", "FROM", "TO"),
-		RunE: a.remote(func(ctx context.Context, c *client.Client, args []string) error {
-			var diff catalog.Diff
-			if err := c.Get(ctx, client.Query(client.Path("/v1/agents/%s/diff", args[0]), url.Values{"from": {args[1]}, "to": {args[2]}}), &diff); err != nil {
-				return err
-			}
-			return a.print(diff, func() { a.printDiff(diff) })
-		}),
 	}
 }
 

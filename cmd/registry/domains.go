@@ -151,10 +151,7 @@ func (a *app) printDomain(domain rest.DomainDetail) {
 	a.printf("%s: %s\n", domain.URL, domainSummary(domain.Domain))
 	var rows [][]string
 	for _, agent := range domain.Agents[:min(len(domain.Agents), shownPerDomain)] {
-		state := string(agent.State)
-		if agent.HeldRevision != "" {
-			state += ", change held"
-		}
+		state := stateOf(agent)
 		if agent.DomainID != domain.ID {
 			state += ", belongs to " + agent.DomainID
 		}

@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,4 +124,23 @@ func terminalWidth(w io.Writer) int {
 		return 0
 	}
 	return width
+}
+
+func withReason(fact, reason string) string {
+	if reason == "" {
+		return fact
+	}
+	return fact + ": " + reason
+}
+
+// shortRevision is enough of an id to tell one agent's revisions apart by eye.
+func shortRevision(id string) string { return id[:min(len(id), 12)] }
+
+// tally words counts, as in "2 active, 1 pending".
+func tally(counts map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[name], name))
+	}
+	return strings.Join(parts, ", ")
 }
