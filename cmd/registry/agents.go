@@ -15,9 +15,7 @@ import (
 )
 
 func (a *app) agentsCommand() *cobra.Command {
-	command := a.agentsListCommand()
-	command.Use, command.Aliases, command.Short = "agents", []string{"agent"}, "List, show and block agents"
-	command.AddCommand(a.agentsListCommand())
+	command := listing("agents", "agent", "List, show and block agents", a.agentsListCommand)
 	for _, onAgent := range []*cobra.Command{
 		a.agentsShowCommand(), a.agentsCardCommand(), a.agentsHistoryCommand(), a.agentsDiffCommand(), a.agentsSetCommand(),
 		a.agentsBlockCommand("block", "Take an agent out of service until an admin says otherwise"),

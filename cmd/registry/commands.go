@@ -44,3 +44,11 @@ func (a *app) sections() []section {
 		}},
 	}
 }
+
+// listing makes a group of commands that, given none of them, runs its list.
+func listing(use, alias, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	group := list()
+	group.Use, group.Aliases, group.Short, group.Args = use, []string{alias}, short, cobra.NoArgs
+	group.AddCommand(append(others, list())...)
+	return group
+}

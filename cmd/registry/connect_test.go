@@ -43,6 +43,7 @@ func TestATokensLifeFromTheCommandLine(t *testing.T) {
 	caller := map[string]string{"REGISTRY_SERVER": strings.TrimPrefix(server.URL, "http://"), "REGISTRY_TOKEN": made.stdout}
 	runCLI(t, caller, "", "whoami").want(t, 0, "kim+ci@example.com", "ops, 점심")
 	runCLI(t, caller, "", "token", "list").want(t, exitDenied, "admin role")
+	runCLI(t, env, "", "tokens").want(t, 0, "kim+ci@example.com")
 	runCLI(t, env, "", "__complete", "token", "revoke", "").want(t, 0, "\tkim+ci@example.com")
 	runCLI(t, env, "", "token", "revoke", "kim+ci@example.com").want(t, 0, "Revoked tok_")
 	runCLI(t, env, "", "token", "list", "--all").want(t, 0, "(revoked)")

@@ -20,9 +20,8 @@ import (
 const maxCredentialBytes = 1 << 20
 
 func (a *app) credentialCommand() *cobra.Command {
-	command := &cobra.Command{Use: "credential", Aliases: []string{"credentials"}, Short: "Store what the registry presents to agents"}
-	command.AddCommand(a.credentialAddCommand(), a.credentialListCommand(), a.credentialRemoveCommand())
-	return command
+	return listing("credential", "credentials", "Store what the registry presents to agents", a.credentialListCommand,
+		a.credentialAddCommand(), a.credentialRemoveCommand())
 }
 
 // credentialFiles are where the parts of a new credential are read from.
@@ -151,6 +150,10 @@ func (a *app) credentialListCommand() *cobra.Command {
 				return err
 			}
 			return a.print(list, func() {
+				if len(list.Credentials) == 0 {
+					a.notef("No credentials. Store one with: registry credential add --agent AGENT\n")
+					return
+				}
 				var rows [][]string
 				for _, info := range list.Credentials {
 					kind, users := string(info.Kind), strings.Join(slices.Concat(info.Callers, info.Groups), ", ")

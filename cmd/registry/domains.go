@@ -17,10 +17,8 @@ import (
 const shownPerDomain = 30
 
 func (a *app) domainsCommand() *cobra.Command {
-	command := a.domainsListCommand()
-	command.Use, command.Aliases, command.Short = "domains", []string{"domain"}, "List, show, refresh and remove registered domains"
-	command.AddCommand(a.domainsListCommand(), a.domainsShowCommand(), a.domainsRefreshCommand(), a.domainsRemoveCommand())
-	return command
+	return listing("domains", "domain", "List, show, refresh and remove registered domains", a.domainsListCommand,
+		a.domainsShowCommand(), a.domainsRefreshCommand(), a.domainsRemoveCommand())
 }
 
 // domainPath locates a domain given by its id, or as it was typed to add.

@@ -17,11 +17,8 @@ import (
 )
 
 func (a *app) tasksCommand() *cobra.Command {
-	command := a.tasksListCommand()
-	command.Use, command.Aliases, command.Short = "tasks", []string{"task"}, "List, watch and cancel tasks, and save their artifacts"
-	command.AddCommand(a.tasksListCommand(), a.tasksShowCommand(), a.tasksWatchCommand(), a.tasksCancelCommand(),
-		a.tasksSaveCommand(), a.tasksHistoryCommand(), a.tasksWebhooksCommand())
-	return command
+	return listing("tasks", "task", "List, watch and cancel tasks, and save their artifacts", a.tasksListCommand,
+		a.tasksShowCommand(), a.tasksWatchCommand(), a.tasksCancelCommand(), a.tasksSaveCommand(), a.tasksHistoryCommand(), a.tasksWebhooksCommand())
 }
 
 func (a *app) completeTasks() cobra.CompletionFunc {

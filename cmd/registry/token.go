@@ -16,9 +16,7 @@ import (
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	command := &cobra.Command{Use: "token", Aliases: []string{"tokens"}, Short: "Make, list and revoke tokens"}
-	command.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand())
-	return command
+	return listing("token", "tokens", "Make, list and revoke tokens", a.tokenListCommand, a.tokenCreateCommand(), a.tokenRevokeCommand())
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
