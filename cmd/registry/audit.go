@@ -20,6 +20,7 @@ import (
 func (a *app) auditCommand() *cobra.Command {
 	var actor, action, subject, since, until, export string
 	var limit int
+	var after int64
 	command := &cobra.Command{
 		Use:     "audit",
 		Short:   "Read or export the audit log",
@@ -39,7 +40,11 @@ func (a *app) auditCommand() *cobra.Command {
 			}
 			if export != "" {
 				filter.Set("format", export)
+				filter.Set("after", strconv.FormatInt(after, 10))
 				return a.exportAudit(ctx, c, filter)
+			}
+			if after != 0 {
+				return usagef("--after goes with --export")
 			}
 			return a.listAudit(ctx, c, filter, limit)
 		}),
@@ -52,6 +57,7 @@ func (a *app) auditCommand() *cobra.Command {
 	flags.StringVar(&until, "until", "", "before `WHEN`")
 	flags.IntVar(&limit, "limit", 50, "list at most `N`; 0 is all")
 	flags.StringVar(&export, "export", "", "write every match, oldest first, in this `FORMAT`: jsonl or csv")
+	flags.Int64Var(&after, "after", 0, "export only the entries after the one with this `ID`")
 	command.MarkFlagsMutuallyExclusive("limit", "export")
 	completeFlag(command, "export", oneOf("jsonl", "csv"))
 	return command

@@ -80,7 +80,12 @@ func TestCallerSeesNothingOfReviewAndABlockedAgentIsGone(t *testing.T) {
 	admin("audit", "--action", "agent.block", "--since", "1h", "--export", "csv").want(t, 0, ",admin,agent.block,"+agent.ID+",'=leaked data,")
 	admin("audit", "--until", "1h").want(t, 0, "No entries")
 	admin("audit", "--since", "yesterday").want(t, exitUsage, "--since takes")
+	var block struct{ ID json.Number }
+	testkit.Must(t, json.Unmarshal([]byte(admin("audit", "--action", "agent.block", "--export", "jsonl").stdout), &block))
 	admin("agents", "unblock", agent.ID).want(t, 0, "is active")
+	if since := admin("audit", "--export", "jsonl", "--after", block.ID.String()).want(t, 0, `"agent.unblock"`).stdout; strings.Contains(since, `"agent.block"`) {
+		t.Errorf("the export after the block has it: %s", since)
+	}
 }
 
 func TestPolicyIsCheckedAppliedAndExplained(t *testing.T) {
