@@ -54,7 +54,8 @@ func openPostgres(address, session string, connections int) (*gorm.DB, error) {
 		return conn.Exec(ctx, session).Close()
 	}
 	orm, err := openPool(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)}), connections)
-	if err != nil && verifies {
+	// The driver has no type for a failed handshake.
+	if err != nil && verifies && strings.Contains(err.Error(), "tls error") {
 		err = fmt.Errorf("%w (a server on another machine must have a trusted certificate: name its authority with ?sslrootcert=FILE, or choose an sslmode)", err)
 	}
 	return orm, err

@@ -2,6 +2,8 @@ package store
 
 import (
 	"crypto/rand"
+	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -85,5 +87,26 @@ func TestAServerOnAnotherMachineMustProveItsNameUnlessTheURLSaysOtherwise(t *tes
 		if got != want {
 			t.Errorf("%s: verified is %t", address, got)
 		}
+	}
+}
+
+func TestOnlyAFailureOfTLSAdvisesOnCertificates(t *testing.T) {
+	t.Setenv("PGSSLMODE", "")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Write([]byte("N")) // it has no TLS
+			defer conn.Close()
+		}
+	}()
+	// In capitals, the name passes for another machine's.
+	address := fmt.Sprintf("postgres://LOCALHOST:%d/registry", listener.Addr().(*net.TCPAddr).Port)
+	if _, err := openPostgres(address, replicaSession, 1); err == nil || !strings.Contains(err.Error(), "sslrootcert") {
+		t.Errorf("a server without TLS gives %v", err)
+	}
+	must(t, listener.Close())
+	if _, err := openPostgres(address, replicaSession, 1); err == nil || strings.Contains(err.Error(), "sslrootcert") {
+		t.Errorf("a server that is down gives %v", err)
 	}
 }
