@@ -73,9 +73,6 @@ func Open(ctx context.Context, spec string, options Options) (*Model, error) {
 // not be compared.
 func (m *Model) ID() string { return m.id }
 
-// Dimensions is the length of each vector.
-func (m *Model) Dimensions() int { return m.dimensions }
-
 // Embed returns a vector of unit length for each text, of which it reads the
 // start if it is long. A local model works on the calling goroutine alone and
 // looks at ctx between layers.

@@ -64,8 +64,8 @@ func TestARemoteModelGivesUnitVectorsInOrderAcrossBatches(t *testing.T) {
 		texts[i] = strings.Repeat("x", i)
 	}
 	got := vectors(t, model, embed.Document, texts...)
-	if len(got) != len(texts) || model.Dimensions() != 2 {
-		t.Fatalf("got %d vectors of %d dimensions", len(got), model.Dimensions())
+	if len(got) != len(texts) || len(got[0]) != 2 {
+		t.Fatalf("got %d vectors of %d dimensions", len(got), len(got[0]))
 	}
 	for i, vector := range got {
 		length := float64(max(i, 1)) // The empty text is sent as a space.
