@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"a2aregistry/api/rest"
+	"a2aregistry/catalog"
 	"a2aregistry/credential"
 	"a2aregistry/index"
 	"a2aregistry/internal/datadir"
@@ -88,7 +89,7 @@ func (d *doctor) policy(context.Context) (string, error) {
 	if d.PolicyFile == "" {
 		return "no --policy file", nil
 	}
-	text, err := os.ReadFile(d.PolicyFile)
+	text, err := catalog.ReadPolicy(d.PolicyFile)
 	if err == nil {
 		_, err = policy.Parse(text)
 	}
@@ -168,7 +169,7 @@ func (d *doctor) keys(ctx context.Context) (string, error) {
 		return "", err
 	}
 	stored, err := credential.Check(d.source.Read(ctx), box)
-	return fmt.Sprintf("the secret opens the signing key and all %d credentials", stored), err
+	return fmt.Sprintf("the secret opens the signing key and every credential (%d)", stored), err
 }
 
 func (d *doctor) index(ctx context.Context) (string, error) {
@@ -185,7 +186,7 @@ func (d *doctor) index(ctx context.Context) (string, error) {
 	case status.Semantic == index.Failed:
 		return "", fmt.Errorf("search goes by keyword only, since the model did not load: %s; check --embedding, or set it to off", status.Problem)
 	}
-	return fmt.Sprintf("%d skills, %d still to index; search by meaning is %s", status.Skills, status.Indexing, status.Semantic), nil
+	return fmt.Sprintf("%d of %d skills still to index; search by meaning is %s", status.Indexing, status.Skills, status.Semantic), nil
 }
 
 func (d *doctor) running() bool {

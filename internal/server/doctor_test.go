@@ -27,7 +27,7 @@ func diagnose(t *testing.T, r *testkit.Registry, config server.Config) string {
 func TestTheDoctorPassesAHealthyRegistryRunningOrNot(t *testing.T) {
 	r := testkit.Start(t)
 	r.Add(t, testkit.NewPublisher(t, "Reconciler", "Reconcile supplier invoices").URL)
-	for _, want := range []string{"ok index: 1 skills", "ok index: intact"} {
+	for _, want := range []string{"ok index: 0 of 1 skills", "ok index: intact"} {
 		if report := diagnose(t, r, r.Config); strings.Contains(report, "FAIL") || !strings.Contains(report, want) {
 			t.Errorf("want %q in:\n%s", want, report)
 		}
