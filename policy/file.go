@@ -120,7 +120,7 @@ func (r *rule) mistake() string {
 		return settings + " make no sense in a deny rule"
 	case !r.forEveryone() || len(r.skills) > 0:
 		return settings + " hold for all callers and skills; move them to a rule of their own, with the domains and no effect"
-	case (len(r.keys) > 0 || r.grace > 0) && len(r.verdicts)+len(r.thumbprints)+len(r.endpointHosts) > 0:
+	case (len(r.keys) > 0 || r.grace > 0) && r.readsCard():
 		return "keys and grace apply before a card is read; move them to a rule without verdicts, thumbprints or endpointHosts"
 	}
 	return ""

@@ -132,6 +132,11 @@ func (r *rule) fits(rev *Revision) bool {
 		(len(r.endpointHosts) == 0 || r.fitsEndpoints(rev.Endpoints))
 }
 
+// readsCard reports whether the rule has any of the conditions that fits checks.
+func (r *rule) readsCard() bool {
+	return len(r.verdicts)+len(r.thumbprints)+len(r.skills)+len(r.endpointHosts) > 0
+}
+
 // One endpoint is enough to withhold an agent, but it takes all to grant one.
 func (r *rule) fitsEndpoints(endpoints []Endpoint) bool {
 	matched := 0
