@@ -83,17 +83,28 @@ func skillIDs(skills []card.Skill) []string {
 	return ids
 }
 
-// viewKey names all that a viewer's sight depends on, within one generation.
-// Callers with equal keys see the same. It needs the read lock.
-func (m *memory) viewKey(v viewer) string {
-	var usable []string
-	for credential := range m.credentials {
+// granted is the credentials that one caller could use at one moment, in order.
+type granted []string
+
+func (g granted) MayUse(_ auth.Caller, key string) bool {
+	_, found := slices.BinarySearch(g, key)
+	return found
+}
+
+// sharedView names all that a caller's sight depends on, within one generation.
+// Callers with equal keys share what they see, so the viewer keeps to the key's
+// credentials even if its caller is given more. It needs the read lock.
+func (c *Catalog) sharedView(caller auth.Caller) (key string, v viewer) {
+	v = c.viewer(c.memory.policy.Policy, caller)
+	var usable granted
+	for credential := range c.memory.credentials {
 		if v.mayUse(credential) {
 			usable = append(usable, credential)
 		}
 	}
 	slices.Sort(usable)
-	return fmt.Sprintf("%d %d %s", m.generation, v.audience.ID(), strings.Join(usable, "\x00"))
+	v.credentials = usable
+	return fmt.Sprintf("%d %d %s", c.memory.generation, v.audience.ID(), strings.Join(usable, "\x00")), v
 }
 
 // Agent returns an agent that the caller may see and call, or [ErrNotFound].
@@ -177,14 +188,18 @@ func (c *Catalog) Search(ctx context.Context, caller auth.Caller, query index.Qu
 
 func (c *Catalog) audience(caller auth.Caller) index.Audience {
 	c.memory.mu.RLock()
-	key, changed := c.memory.viewKey(c.viewer(c.memory.policy.Policy, caller)), c.memory.changed
+	key, keyed := c.sharedView(caller)
+	changed := c.memory.changed
 	c.memory.mu.RUnlock()
 
 	// The index asks about an agent's skills one after another.
 	var last *Agent
 	return index.Audience{Key: key, Changed: changed, Sees: func(agentID, skillID string) bool {
 		if last == nil || last.ID != agentID {
-			last, _ = c.Agent(caller, agentID)
+			a, p := c.memory.agent(agentID)
+			v := c.viewer(p.Policy, caller)
+			v.credentials = keyed.credentials
+			last = v.see(a)
 		}
 		return last != nil && last.Skill(skillID) != nil
 	}}

@@ -118,6 +118,23 @@ func TestCardBehindALoginIsForThoseWhoMayUseIt(t *testing.T) {
 	same(t, "the public", h.sees(caller(auth.Public), "acme.com"), false)
 }
 
+// Callers who may use the same credentials share what was worked out for any of them.
+func TestACredentialGivenDuringASearchOrListShowsOthersNothing(t *testing.T) {
+	var credentials vault
+	credentials.user.Store("nobody")
+	h, private := start(t, Config{Credentials: &credentials}), publish("private.com", "P", "p:parcels").crawl()
+	private.Login = "key-1"
+	h.observe(publish("open.com", "O", "o:letters").crawl(), private)
+
+	query := index.Query{Text: "parcels", Audience: h.audience(caller("ann"))}
+	h.Select(caller("ann"), "all", func(*Agent) bool { credentials.user.Store("ann"); return true }, nil)
+	must(h.config.Index.Search(t.Context(), query))
+
+	same(t, "bob's list", len(h.Select(caller("bob"), "all", nil, nil)), 1)
+	same(t, "bob's matches", must(h.Search(t.Context(), caller("bob"), query)).Total, 0)
+	same(t, "ann's next search", h.found(caller("ann"), "parcels"), "private.com/p")
+}
+
 func TestAdminInspectsEveryAgentButCallsUnderThePolicy(t *testing.T) {
 	h := start(t, Config{})
 	h.observe(publish("acme.com", "A", "a:a").unsigned().crawl())

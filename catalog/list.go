@@ -140,8 +140,8 @@ func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPageSize)
 func (c *Catalog) filterFor(caller auth.Caller, query ListQuery) filter {
 	key, see := "all", func(a *Agent) *Agent { return a }
 	if query.AsCaller || !caller.IsAdmin() {
-		v := c.viewer(c.memory.policy.Policy, caller)
-		key, see = c.memory.viewKey(v), v.see
+		shared, v := c.sharedView(caller)
+		key, see = shared, v.see
 	}
 	return filter{key: key + "\n" + string(query.State) + "\n" + query.DomainID + "\n" + query.Domain, pick: func(a *Agent) *Agent {
 		if query.State != "" && a.State != query.State || query.Domain != "" && a.Domain != query.Domain ||
