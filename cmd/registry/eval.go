@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +62,10 @@ FOLDER holds ` + eval.CardsFile + `, with a card on each line, and ` + eval.Requ
 func (a *app) printEvaluation(r eval.Report) {
 	a.printf("%s, indexed at %.0f a second; %s\n\n", count(r.Skills, "skill"), r.SkillsPerSecond, count(r.Requests, "request"))
 	a.printf("nDCG@5       %.3f\nRecall@5     %.3f\nPrecision@1  %.3f\n\n", r.NDCG, r.Recall, r.First)
+	if !slices.ContainsFunc(r.Calibration, func(band eval.Band) bool { return band.Hits > 0 }) {
+		a.printf("No request found a skill, so there is no delegation for a threshold to judge.\n")
+		return
+	}
 	a.printf("With each request tried with and without its relevant skills, a threshold of %v\n", r.Threshold)
 	a.printf("keeps %.1f%% of the right delegations and avoids %.1f%% of the wrong ones.\n\n", 100*r.Kept, 100*r.Avoided)
 	var rows [][]string

@@ -107,4 +107,5 @@ func TestEvalReportsAndCanFailABuild(t *testing.T) {
 	const set = "../../index/eval/testdata/shop"
 	runCLI(t, nil, "", "eval", set, "--embedding", "off").want(t, 0, "3 skills", "nDCG@5       0.408", "avoids 50.0%")
 	runCLI(t, nil, "", "eval", set, "--embedding", "off", "--min-ndcg", "0.5").want(t, exitFailed, "below 0.5")
+	runCLI(t, nil, "", "eval", "../../internal/embed/testdata/korean", "--embedding", "off").want(t, 0, "No request found a skill")
 }
