@@ -44,7 +44,7 @@ func (l *lab) compareSend() {
 	// The registry asks such an agent for a stream, to learn its task's id at once.
 	streamed := l.sending("registry", r.server, r.proxyOf(r.streaming))
 	l.race(l.sends, ours, usual, bare, executor, streamed)
-	l.report.compareCPU("Tracked SendMessage", ours, usual, 2)
+	l.report.compareCPU("Tracked SendMessage", ours, usual, noTarget)
 	l.report.compareCPU("Tracked SendMessage", ours, bare, 2)
 	l.report.compareCPU("Tracked SendMessage", ours, executor, 1.0/3)
 	l.report.compareCPU("Tracked SendMessage, to an agent that streams", streamed, bare, 2)

@@ -27,6 +27,10 @@ func (l *lab) compareStream() {
 	l.race(senders*l.rounds, ours, bare)
 	l.report.compareCPU(fmt.Sprintf("%d streams at once, of events %s apart", senders, duration(pace)), ours, bare, 3)
 
+	ours, bare = pair(1, max(l.events/200, 5), pace)
+	l.race(l.rounds/2, ours, bare)
+	l.report.compareCPU("One such stream alone", ours, bare, noTarget)
+
 	ours, bare = pair(senders, 1, 0)
 	l.race(l.sends/2, ours, bare)
 	l.report.compareCPU(fmt.Sprintf("%d streams at once, of three events", senders), ours, bare, 3)
