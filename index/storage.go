@@ -16,6 +16,7 @@ import (
 	"github.com/blevesearch/bleve/v2"
 	"github.com/blevesearch/bleve/v2/index/scorch"
 	bleveapi "github.com/blevesearch/bleve_index_api"
+	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 	"golang.org/x/time/rate"
 )
@@ -29,6 +30,9 @@ const layoutKey = "layout"
 // flushTimeout keeps a full disk from holding up a shutdown. What is not
 // flushed is indexed again at the next start.
 const flushTimeout = 10 * time.Second
+
+// lockTimeout is how long another process gets to let go of the index.
+const lockTimeout = time.Second
 
 // Bleve's defaults, 10 and 2,000, rewrite all of a small index at every change,
 // and leave a large one with a dozen segments in which to look up each word.
@@ -45,7 +49,7 @@ type storage struct {
 // because the database is the truth.
 func storageOptions() map[string]any {
 	return map[string]any{
-		"unsafe_batch": true, "bolt_timeout": "1s", "asyncErrorCallbackName": pauseOnError(),
+		"unsafe_batch": true, "bolt_timeout": lockTimeout.String(), "asyncErrorCallbackName": pauseOnError(),
 		"scorchMergePlanOptions": map[string]any{"MaxSegmentsPerTier": segmentsPerTier, "FloorSegmentSize": smallestTier},
 	}
 }
@@ -113,6 +117,9 @@ func reopen(dir string) (_ *storage, err error) {
 			err = fmt.Errorf("damaged: %v", cause)
 		}
 	}()
+	if err := readDirectory(dir); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
 	// A segment that a crash left half written is not missed. The loss of one in
 	// use makes the index fail to open, or open without it.
 	damaged, _ := damagedSegments(dir) // opening reports a missing folder
@@ -129,6 +136,27 @@ func reopen(dir string) (_ *storage, err error) {
 		return nil, errors.Join(fmt.Errorf("it has layout %q, not %q", found, layout), err, opened.Close())
 	}
 	return wrap(opened)
+}
+
+// readDirectory visits every page of Bleve's list of segments. Bleve opens with
+// only some of them, and damage that its writer meets later leaves the file locked,
+// so that nothing more is saved and closing never ends.
+func readDirectory(dir string) error {
+	db, err := bolt.Open(filepath.Join(dir, "store", "root.bolt"), 0, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var visit func(name []byte, bucket *bolt.Bucket) error
+	visit = func(_ []byte, bucket *bolt.Bucket) error {
+		return bucket.ForEachBucket(func(name []byte) error { return visit(name, bucket.Bucket(name)) })
+	}
+	return db.View(func(tx *bolt.Tx) error {
+		if info, err := os.Stat(db.Path()); err != nil || info.Size() < tx.Size() {
+			return errors.Join(errors.New("its list of segments is cut short"), err)
+		}
+		return tx.ForEach(visit)
+	})
 }
 
 func wrap(opened bleve.Index) (*storage, error) {

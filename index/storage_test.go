@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 func documentsWritten(ix *Index) uint64 { return ix.storage.core.StatsMap()["TotUpdates"].(uint64) }
@@ -129,6 +131,30 @@ func TestTheLossOfAnyPageOfBlevesDirectoryIsSurvived(t *testing.T) {
 					t.Errorf("%d documents had not been saved", written)
 				}
 			})
+		}
+	}
+}
+
+// The list keeps earlier moments too, whose pages Bleve need not read to open it.
+func TestADirectoryCutShortOfAnyPageInUseIsNotTrusted(t *testing.T) {
+	sound := Config{Dir: t.TempDir() + "/index"}
+	for _, agents := range [][]Agent{office()[:1], office(), office()} {
+		must(t, openWith(t, sound, agents...).Close())
+	}
+	db, err := bolt.Open(sound.Dir+"/store/root.bolt", 0, &bolt.Options{ReadOnly: true})
+	must(t, err)
+	var used int64
+	must(t, errors.Join(db.View(func(tx *bolt.Tx) error { used = tx.Size(); return nil }), db.Close()))
+	for size := used; size > 0; size -= int64(os.Getpagesize()) {
+		dir := t.TempDir() + "/index"
+		must(t, os.CopyFS(dir, os.DirFS(sound.Dir)))
+		must(t, os.Truncate(dir+"/store/root.bolt", size))
+		opened, err := reopen(dir)
+		if (err == nil) != (size == used) {
+			t.Fatalf("with %d of %d bytes, opening gave %v", size, used, err)
+		}
+		if err == nil {
+			must(t, opened.close())
 		}
 	}
 }
