@@ -160,9 +160,6 @@ func (f *follower) missedPoll(err error) {
 		return
 	}
 	now, code := time.Now(), wire.CodeOf(err)
-	if errors.Is(err, errReused) {
-		code = wire.TaskNotFound
-	}
 	if f.failing.IsZero() {
 		f.failing = now
 	}

@@ -16,7 +16,8 @@ import (
 // An agent that counts its task ids gives them out again after a restart. This
 // file keeps a task from reading, answering or cancelling its id's new holder.
 
-var errReused = errors.New("the agent has given the task's id to another")
+// errReused counts as the agent's having forgotten the task.
+var errReused error = wire.Errorf(wire.TaskNotFound, "the agent has given the task's id to another")
 
 // uuidDigits finds what the official SDKs use for ids, with or without a prefix.
 var uuidDigits = regexp.MustCompile(`(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}`)
@@ -40,7 +41,7 @@ func (p *Proxy) checkLedger(ctx context.Context, task *store.Task) error {
 	if !reusable(task) {
 		return nil
 	}
-	reused, err := p.cfg.DB.Read(ctx).IDReused(task, task.Context())
+	reused, err := p.cfg.DB.Read(ctx).IDReused(task)
 	if reused {
 		return errReused
 	}

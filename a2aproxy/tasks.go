@@ -184,7 +184,7 @@ func (p *Proxy) cancel(ctx context.Context, task *store.Task, metadata wire.Raw)
 	if refusal == nil {
 		now, refusal = p.cfg.Agents.CancelTask(ctx, target, &wire.TaskRequest{ID: task.AgentTaskID, Metadata: metadata})
 	}
-	removed, forgotten := errors.Is(refusal, catalog.ErrNotFound), wire.CodeOf(refusal) == wire.TaskNotFound || errors.Is(refusal, errReused)
+	removed, forgotten := errors.Is(refusal, catalog.ErrNotFound), wire.CodeOf(refusal) == wire.TaskNotFound
 	if refusal != nil && !removed && !forgotten {
 		return nil, told(refusal)
 	}
