@@ -78,7 +78,9 @@ func (s *Lease) append(followUp []byte, entries []Entry) error {
 
 func (s *Lease) newCommit() *commit {
 	c := &commit{opening: s.opening, entries: make([]Entry, 0, s.lastEntries), grows: s.opening == nil, chunks: true, done: make(chan struct{})}
-	if c.text.tail = s.opening[len(s.opening):]; s.opening == nil {
+	if s.opening != nil {
+		c.text.tail = s.opening[len(s.opening):] // its spare room
+	} else {
 		c.text.tail = make([]byte, 0, s.lastText)
 	}
 	s.opening = nil
