@@ -231,7 +231,9 @@ func TestATaskWhoseIDTheAgentGaveToAnotherCallerShowsNothingOfTheirs(t *testing.
 	equal(t, "bob's words in alice's task", strings.Contains(string(wire.Marshal(failed)), "secret"), false)
 }
 
-func TestATaskThatTheAgentLeavesOpenAfterAnsweringWithAMessageIsCompleted(t *testing.T) {
+// leavesOpen returns an agent whose stream shows a working task and then what last
+// writes, and which cannot be subscribed to.
+func leavesOpen(t *testing.T, last func(*exchange)) (*rig, *fakeAgent) {
 	r := newRig(t)
 	r.timing.broken = 20 * time.Millisecond
 	a := r.add("echo", "Repeat", streaming())
@@ -240,7 +242,7 @@ func TestATaskThatTheAgentLeavesOpenAfterAnsweringWithAMessageIsCompleted(t *tes
 		case "SendStreamingMessage":
 			task, _ := a.snapshot(a.accept(x.send.Message))
 			x.result(&wire.Event{Task: task})
-			x.result(&wire.Event{Message: &wire.Message{ID: "m", Role: wire.RoleAgent, Parts: []wire.Part{wire.TextPart("42")}}})
+			last(x)
 		case "SubscribeToTask":
 			x.fail(wire.TaskNotFound, "no queue")
 		default:
@@ -248,25 +250,19 @@ func TestATaskThatTheAgentLeavesOpenAfterAnsweringWithAMessageIsCompleted(t *tes
 		}
 		return true
 	})
+	return r, a
+}
+
+func TestATaskThatTheAgentLeavesOpenAfterAnsweringWithAMessageIsCompleted(t *testing.T) {
+	r, a := leavesOpen(t, func(x *exchange) {
+		x.result(&wire.Event{Message: &wire.Message{ID: "m", Role: wire.RoleAgent, Parts: []wire.Part{wire.TextPart("42")}}})
+	})
 	equal(t, "the answer", r.task(r.alice, a, say("hello"), wire.StateCompleted).Status.Message.Text(), "42")
 }
 
 func TestATaskLeftWorkingAfterItsStreamFailedEndsWithTheError(t *testing.T) {
-	r := newRig(t)
-	r.timing.broken = 20 * time.Millisecond
-	a := r.add("echo", "Repeat", streaming())
-	a.intercept(func(x *exchange) bool {
-		switch x.Method {
-		case "SendStreamingMessage":
-			task, _ := a.snapshot(a.accept(x.send.Message))
-			x.result(&wire.Event{Task: task})
-			fmt.Fprintf(x, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"error\":{\"code\":-32603,\"message\":\"division by zero\"}}\n\n", x.ID)
-		case "SubscribeToTask":
-			x.fail(wire.TaskNotFound, "no queue")
-		default:
-			return false
-		}
-		return true
+	r, a := leavesOpen(t, func(x *exchange) {
+		fmt.Fprintf(x, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"error\":{\"code\":-32603,\"message\":\"division by zero\"}}\n\n", x.ID)
 	})
 	contains(t, r.task(r.alice, a, say("hello"), wire.StateFailed).Status.Message.Text(), "division by zero")
 }
